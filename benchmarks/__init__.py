@@ -1,0 +1,1 @@
+"""Our functions beside the fastest known peers, in one run. `python -m benchmarks --help` has the options."""

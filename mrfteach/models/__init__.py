@@ -1,0 +1,1 @@
+"""Models hold data, check it and compute energies. They have no algorithms."""

@@ -1,0 +1,85 @@
+"""Compile every .pyx under mrfteach/. docs/install.md lists the MRFTEACH_* build options."""
+
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+from Cython.Build import cythonize
+from setuptools import Extension, setup
+from setuptools.command.build_ext import build_ext
+from setuptools.errors import CompileError, LinkError
+
+
+def option(name: str, *choices: str) -> str:
+    """Read a build option from the environment; the first choice is the default."""
+    value = os.environ.get(f"MRFTEACH_{name}") or choices[0]
+    if value not in choices:
+        sys.exit(f"MRFTEACH_{name} must be one of {', '.join(choices)}, not {value!r}")
+    return value
+
+
+SIMD_FLAGS = {"dispatch": [], "baseline": [], "avx2": ["-march=x86-64-v3"], "avx512": ["-march=x86-64-v4"]}
+SIMD = option("SIMD", *SIMD_FLAGS)
+OPENMP = option("OPENMP", "auto", "on", "off")
+CHECKS = option("CHECKS", "none", "bounds", "sanitize")
+# Builds with different options must not reuse each other's objects.
+BUILD = f"build/{SIMD}-{OPENMP}-{CHECKS}"
+SHARED = "mrfteach._runtime.fast._cyutility"
+
+
+class BuildKernels(build_ext):
+    """Choose flags for the compiler at hand, and use OpenMP if it has it."""
+
+    def build_extensions(self) -> None:
+        if self.compiler.compiler_type == "msvc":
+            compiling, linking, openmp = ["/O2"], [], (["/openmp"], [])
+        else:
+            # No -ffast-math: infinities carry meaning. These two only let loops with a branch or a sqrt vectorize.
+            compiling = ["-O3", "-g0", "-fno-trapping-math", "-fno-math-errno", "-Wno-attributes", *SIMD_FLAGS[SIMD]]
+            linking, openmp = [], (["-fopenmp"], ["-fopenmp"])
+        if CHECKS != "none":
+            compiling += ["-O1"]
+        if CHECKS == "sanitize":
+            linking += ["-fsanitize=address,undefined"]
+            compiling += [*linking, "-fno-sanitize-recover=all", "-g"]
+        if OPENMP == "on" or (OPENMP == "auto" and self.links_openmp(*openmp)):
+            compiling, linking = compiling + openmp[0], linking + openmp[1]
+        for extension in self.extensions:
+            extension.extra_compile_args, extension.extra_link_args = compiling, linking
+            extension.define_macros = [("MRFTEACH_DISPATCH", str(int(SIMD == "dispatch")))]
+        self.parallel = self.parallel or os.process_cpu_count()
+        super().build_extensions()
+
+    def links_openmp(self, compiling: list[str], linking: list[str]) -> bool:
+        with tempfile.TemporaryDirectory() as folder:
+            probe = Path(folder, "probe.c")
+            probe.write_text("#include <omp.h>\nint main(void) { return omp_get_max_threads() < 1; }\n")
+            try:
+                objects = self.compiler.compile([str(probe)], output_dir=folder, extra_postargs=compiling)
+                self.compiler.link_executable(objects, "probe", output_dir=folder, extra_postargs=linking)
+            except CompileError, LinkError:
+                self.warn("this compiler has no OpenMP, so the kernels will use one thread")
+                return False
+        return True
+
+
+def kernels() -> list[Extension]:
+    sources = sorted(Path("mrfteach").rglob("*.pyx"))
+    extensions = [Extension(".".join(source.with_suffix("").parts), [source.as_posix()]) for source in sources]
+    return cythonize(
+        [*extensions, Extension(SHARED, [SHARED.replace(".", "/") + ".c"])],
+        build_dir=BUILD,
+        shared_utility_qualified_name=SHARED,  # one copy of the memoryview code, not one in each kernel
+        compiler_directives={
+            "boundscheck": CHECKS == "bounds",
+            "initializedcheck": CHECKS == "bounds",
+            "wraparound": False,
+            "cdivision": True,
+            "cpow": True,
+        },
+    )
+
+
+if __name__ == "__main__":
+    setup(ext_modules=kernels(), cmdclass={"build_ext": BuildKernels}, options={"build": {"build_base": BUILD}})
