@@ -1,6 +1,7 @@
 """Compile every .pyx under mrfteach/. docs/install.md lists the MRFTEACH_* build options."""
 
 import os
+import shutil
 import sys
 import tempfile
 from pathlib import Path
@@ -8,7 +9,8 @@ from pathlib import Path
 from Cython.Build import cythonize
 from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
-from setuptools.errors import CompileError, LinkError
+from setuptools.command.build_py import build_py
+from setuptools.errors import CompileError, LinkError, PlatformError
 
 
 def option(name: str, *choices: str) -> str:
@@ -23,13 +25,41 @@ SIMD_FLAGS = {"dispatch": [], "baseline": [], "avx2": ["-march=x86-64-v3"], "avx
 SIMD = option("SIMD", *SIMD_FLAGS)
 OPENMP = option("OPENMP", "auto", "on", "off")
 CHECKS = option("CHECKS", "none", "bounds", "sanitize")
-# Builds with different options must not reuse each other's objects.
-BUILD = f"build/{SIMD}-{OPENMP}-{CHECKS}"
+REFERENCE_ONLY = option("KERNELS", "compiled", "none") == "none"
+# Builds with different options must not reuse each other's files.
+BUILD = "build/reference" if REFERENCE_ONLY else f"build/{SIMD}-{OPENMP}-{CHECKS}"
 SHARED = "mrfteach._runtime.fast._cyutility"
+
+
+class BuildCourse(build_py):
+    """Put the lectures and the task sheets, but not their solutions, inside the package."""
+
+    def run(self) -> None:
+        if self.editable_mode:
+            if REFERENCE_ONLY:
+                sys.exit("a reference-only install cannot be editable: leave out -e")
+            return
+        package = Path(self.build_lib, "mrfteach")
+        shutil.rmtree(package / "_course", ignore_errors=True)
+        super().run()
+        for folder in "lectures", "exercises":
+            unwanted = shutil.ignore_patterns("solutions", ".*", "__pycache__", "*.so", "*.c")
+            shutil.copytree(folder, package / "_course" / folder, ignore=unwanted)
+        if REFERENCE_ONLY:
+            (package / "_runtime" / "REFERENCE_ONLY").touch()
 
 
 class BuildKernels(build_ext):
     """Choose flags for the compiler at hand, and use OpenMP if it has it."""
+
+    def run(self) -> None:
+        if self.inplace:
+            self.build_lib = f"{BUILD}/inplace"  # not pip's temporary folder, so that only what changed is rebuilt
+        try:
+            super().run()
+        except CompileError, LinkError, PlatformError:
+            print("The kernels need a C compiler. MRFTEACH_KERNELS=none asks for a slow install without them.")
+            raise
 
     def build_extensions(self) -> None:
         if self.compiler.compiler_type == "msvc":
@@ -82,4 +112,8 @@ def kernels() -> list[Extension]:
 
 
 if __name__ == "__main__":
-    setup(ext_modules=kernels(), cmdclass={"build_ext": BuildKernels}, options={"build": {"build_base": BUILD}})
+    setup(
+        ext_modules=[] if REFERENCE_ONLY else kernels(),
+        cmdclass={"build_py": BuildCourse, "build_ext": BuildKernels},
+        options={"build": {"build_base": BUILD}},
+    )

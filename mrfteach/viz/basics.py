@@ -77,7 +77,7 @@ def image(pixels: ArrayLike, title: str = "", *, ax: Axes | None = None, bar: st
     elif "norm" not in options and values.min() > -1 and values.max() < 2:
         options = {"vmin": 0, "vmax": 1} | options
     ax = axes(ax)
-    drawn = ax.imshow(values, **{"cmap": "gray"} | options)
+    drawn = ax.imshow(values, cmap=options.pop("cmap", "gray"), **options)
     if bar:
         ax.figure.colorbar(drawn, ax=ax, label=bar, shrink=0.8)
     ax.set(title=title, xticks=[], yticks=[])

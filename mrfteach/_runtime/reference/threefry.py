@@ -14,7 +14,7 @@ PARITY = 0x1BD11BDAA9FC1A22
 def mix(a: Words, b: Words, rotation: int) -> tuple[Words, Words]:
     """Add, rotate, xor."""
     a = a + b
-    return a, (b << rotation | b >> 64 - rotation) ^ a
+    return a, (b << np.uint64(rotation) | b >> np.uint64(64 - rotation)) ^ a
 
 
 def _scramble(counter: Words, key: Sequence[int]) -> Words:

@@ -1,0 +1,50 @@
+"""Read a picture file as a viewer would show it."""
+
+import os
+import warnings
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageOps
+
+from .._runtime import checks
+
+MAX_PIXELS = 2**27
+
+
+def read_image(path: str | os.PathLike[str], *, max_side: int | None = None) -> NDArray[Any]:
+    """A picture as (H, W) gray or (H, W, 3) RGB: uint8, or uint16 or float32 where a gray file is that deep.
+
+    A phone's rotation is applied, and what is transparent becomes white. A picture with a side above `max_side` is
+    scaled down to fit. Files of more than 2²⁷ (134 million) pixels are refused.
+
+    >>> import mrfteach as mt
+    >>> read_image(mt.datasets.FOLDER / "coffee.png", max_side=60).shape
+    (40, 60, 3)
+    """
+    longest = None if max_side is None else checks.integer("max_side", max_side, 1)
+    with open(path, "rb") as file, warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
+        try:
+            stored = Image.open(file)
+            checks.size("its pixels", stored.width * stored.height, MAX_PIXELS)
+            picture = _flattened(ImageOps.exif_transpose(stored))
+        except Image.UnidentifiedImageError:
+            raise ValueError(f"{path} is not a picture in a format that Pillow reads; save it as PNG or JPEG") from None
+        except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+            raise ValueError(f"{path} cannot be read as a picture: {error}") from None
+    if longest:
+        picture.thumbnail((longest, longest), Image.Resampling.BICUBIC)
+    pixels = np.array(picture)
+    return pixels.clip(0, 2**16 - 1).astype(np.uint16) if picture.mode == "I" else pixels
+
+
+def _flattened(picture: Image.Image) -> Image.Image:
+    if picture.mode.startswith("I"):
+        return picture.convert("I")  # Pillow clips deep gray at 255 on the way to any 8-bit mode
+    if picture.mode == "F":
+        return picture
+    mode = "L" if picture.mode in ("1", "L", "LA") else "RGB"
+    if picture.has_transparency_data:
+        picture = Image.alpha_composite(Image.new("RGBA", picture.size, "white"), picture.convert("RGBA"))
+    return picture.convert(mode)
