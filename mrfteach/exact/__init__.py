@@ -1,5 +1,6 @@
 """Exact answers: the yardstick for every approximation in the course."""
 
-from .enumeration import Distribution, Inference, distribution, infer
+lazy from .elimination import Inference, infer
+lazy from .enumeration import Distribution, distribution
 
 __all__ = ["Distribution", "Inference", "distribution", "infer"]

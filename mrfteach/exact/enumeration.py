@@ -1,5 +1,6 @@
 """Exact answers by listing every state."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -8,7 +9,8 @@ import numpy as np
 from .._runtime import checks
 from .._runtime.checks import Floats, Labels
 from .._runtime.results import Result
-from ..models.mrf import MRF, check_model
+from ..models.factor_graph import Factor, Model, cardinalities_of, check_any_model, factors_of
+from .reference.buckets import combine
 
 MAX_STATES = 2**22
 
@@ -22,49 +24,52 @@ class Distribution(Result):
     log_z: float
 
 
-class Inference(Result):
-    """log Z, each node's marginal, and the MAP labeling with its energy."""
+def distribution(model: Model, *, evidence: Mapping[Any, Any] | None = None, temperature: float = 1.0) -> Distribution:
+    """P(x) = exp(−E(x)/T) / Z for every state, forbidden ones included, of a model with up to 2²² of them.
 
-    log_z: float
-    marginals: Floats
-    labels: Labels
-    energy: float
+    `model` and `evidence` are as in `infer`. States that contradict the evidence are listed with probability 0.
 
-
-def distribution(model: MRF, *, temperature: float = 1.0) -> Distribution:
-    """P(x) = exp(−E(x)/T) / Z for all K^N states, forbidden ones included.
-
+    Examples
+    --------
     >>> import mrfteach as mt
     >>> law = mt.exact.distribution(mt.chain([[0, 0], [0, 0]], mt.potts(2)))
     >>> law.states.tolist(), law.probabilities.round(3).tolist()
     ([[0, 0], [0, 1], [1, 0], [1, 1]], [0.366, 0.134, 0.134, 0.366])
     """
-    n, k = check_model(model).n_nodes, model.n_labels
+    sizes = cardinalities_of(check_any_model(model))
     temperature = checks.positive("temperature", temperature)
-    checks.size(f"listing {k}^{n} states", k ** min(n, 10_000), MAX_STATES)
-    states, energies = np.empty((k**n, n), np.int32), np.zeros(k**n)
-    for i in range(n):
-        states[:, i] = np.arange(k**n) // k ** (n - 1 - i) % k
-        energies += model.node_costs[i, states[:, i]]
-    for e, (i, j) in enumerate(model.edges):
-        energies += model.edge_table(e)[states[:, i], states[:, j]]
+    count = math.prod([k for k in sizes if k > 1][:10_000])  # enough of them to pass any limit
+    checks.size(f"listing the states of {len(sizes):,} nodes with up to {model.n_labels} labels", count, MAX_STATES)
+    checks.size("the list of states", count * len(sizes))
+    energies = _energies(model if evidence is None else model.condition(evidence), sizes)
     lowest = energies.min()
     if lowest == np.inf:
-        raise ValueError("the model forbids every state")
+        raise ValueError("the evidence has probability 0" if evidence else "the model forbids every state")
     weights = np.exp((lowest - energies) / temperature)
     log_z = float(np.log(weights.sum()) - lowest / temperature)
-    return Distribution(states.reshape(-1, *model.shape), weights / weights.sum(), energies, log_z)
+    return Distribution(_states(sizes).reshape(-1, *model.shape), weights / weights.sum(), energies, log_z)
 
 
-def infer(model: MRF, *, evidence: Mapping[Any, int] | None = None, temperature: float = 1.0) -> Inference:
-    """log Z, marginals and the MAP.
+def _energies(model: Model, sizes: list[int]) -> Floats:
+    """The table grows by a node at a time, from the last, so that each factor is added while it is still small."""
+    nodes = [i for i, k in enumerate(sizes) if k > 1]
+    starting_at: dict[int | None, list[Factor]] = {i: [] for i in (*nodes, None)}
+    for variables, table in factors_of(model):
+        free = tuple(i for i in variables if sizes[i] > 1)
+        starting_at[min(free, default=None)].append(Factor(free, table.squeeze()))
+    energies = combine(starting_at[None], ())
+    for place, i in reversed(list(enumerate(nodes))):
+        added = combine([Factor((i,), np.zeros(sizes[i])), *starting_at[i]], nodes[place:])
+        energies = energies + added
+    return np.ravel(energies)
 
-    >>> import mrfteach as mt
-    >>> mt.exact.infer(mt.chain([[0, 1], [3, 0]], mt.potts(2)), evidence={0: 1}).labels.tolist()
-    [1, 1]
-    """
-    law = distribution(check_model(model).condition(evidence or {}), temperature=temperature)
-    columns = law.states.reshape(-1, model.n_nodes).T
-    marginals = np.array([np.bincount(column, law.probabilities, model.n_labels) for column in columns])
-    best = law.energies.argmin()
-    return Inference(law.log_z, marginals.reshape(model.unary.shape), law.states[best], float(law.energies[best]))
+
+def _states(sizes: list[int]) -> Labels:
+    """The states of the later nodes are copied once for each label of the node before them."""
+    states, listed = np.zeros((math.prod(sizes), len(sizes)), np.int32), 1
+    for i, k in reversed(list(enumerate(sizes))):
+        copies = states[: listed * k].reshape(k, listed, -1)
+        copies[1:] = copies[0]
+        copies[1:, :, i] = np.arange(1, k)[:, None]
+        listed *= k
+    return states
