@@ -1,0 +1,1 @@
+# Nothing here is called from Python: other kernels cimport messages.pxd.
