@@ -18,7 +18,7 @@ from .ordering import Step, best_plan
 from .reduction import Reduction
 from .reference.buckets import marginal
 
-MAX_BYTES = 2**31
+MAX_BYTES = 2**32
 
 
 class Inference(Result):
@@ -78,7 +78,7 @@ def infer(
         {node: label}, by number or by name. Z then sums over the states that agree with it, so for a `BayesNet` it
         is the probability of the evidence.
     max_bytes : int
-        A model whose tables would take more, by default 2 GiB, is refused before they are allocated.
+        A model whose tables would take more, by default 4 GiB, is refused before they are allocated.
 
     Returns
     -------

@@ -94,15 +94,16 @@ def reverse_cuthill_mckee(n: int, edges: Labels) -> Labels:
 
 def measure(steps: Iterable[Step], sizes: list[int], max_memory: int, max_work: float = math.inf) -> Plan:
     """Follow an order. If it passes a limit it is given up there, and its work counts as infinite."""
-    taken, work, messages, largest = [], 0, 0, 0
+    taken, work, messages, largest, memory = [], 0, 0, 0, 0
     for step in steps:
         message = math.prod(map(sizes.__getitem__, step[1]))
         table = message * sizes[step[0]]
         work, messages, largest = work + table, messages + message, max(largest, table)
-        if messages + COPIES * largest > max_memory or work > max_work:
-            return Plan([], math.inf, messages + COPIES * largest)
+        memory = messages + max(messages, COPIES * largest)  # the second pass may need a marginal for each message
+        if memory > max_memory or work > max_work:
+            return Plan([], math.inf, memory)
         taken.append(step)
-    return Plan(taken, work, messages + COPIES * largest)
+    return Plan(taken, work, memory)
 
 
 def best_plan(sizes: list[int], edges: Labels, max_memory: int) -> Plan:

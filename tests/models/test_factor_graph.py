@@ -53,7 +53,7 @@ def test_a_network_is_a_factor_graph_with_names():
     result = mt.exact.infer(net, evidence={"grass": "wet"})
     assert result.log_z == pytest.approx(np.log(0.33))
     assert np.allclose(result.marginals, [[0, 1, 0], [0, 15 / 33, 18 / 33]])
-    with pytest.raises(ValueError, match="probability 0.*node rain and node grass"):
+    with pytest.raises(ValueError, match=r"probability 0.*node rain and node grass"):
         mt.exact.infer(net.condition({"grass": "wet"}), evidence={"rain": "no"})
     for evidence, message in ({"snow": 0}, "no variable"), ({"rain": "x"}, "'much'"), ({0: 0, "grass": 1}, "ruled out"):
         with pytest.raises(ValueError, match=message):
