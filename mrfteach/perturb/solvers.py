@@ -1,0 +1,190 @@
+"""Where the noise goes, and the ways to find a perturbed model's MAP."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._runtime import checks
+from .._runtime.backend import Backend, load_kernel
+from .._runtime.checks import Floats, Labels
+from .._runtime.streams import Stream
+from ..labeling.cuts import Cutter
+from ..labeling.moves import Expansion
+from ..labeling.submodular import non_submodular_edge
+from ..models.mrf import MRF
+lazy from .. import exact
+
+
+@dataclass(frozen=True)
+class Noise:
+    """The draws of one run. Sample s gets the same noise whichever solver, batch or thread asks for it."""
+
+    stream: Stream
+    temperature: float
+    backend: Backend
+
+    def on(self, costs: Floats, first: int, count: int) -> Floats:
+        """One perturbed copy of the costs for each sample."""
+        kernel = load_kernel("perturb.noise", self.backend)
+        return kernel.perturbed(costs.ravel(), self.temperature, self.stream, first, count).reshape(count, *costs.shape)
+
+
+class Solved(NamedTuple):
+    """Some samples, flat; their perturbed energies; and whether all of them are sure to be minima."""
+
+    labels: Labels
+    minima: Floats
+    exact: bool
+
+
+def disjoint_edges(model: MRF) -> NDArray[np.intp]:
+    """Edges that share no node, taken greedily from the most strongly coupled, where noise on pairs helps most."""
+    tables = np.minimum(model.pairwise, checks.LARGEST)
+    tables = tables - tables.mean(axis=-1, keepdims=True)
+    strength = np.abs(model.edge_weights) * np.ptp(tables, axis=-2).max(axis=-1)
+    order = np.argsort(-strength, kind="stable")[: np.count_nonzero(strength)]
+    taken, chosen = bytearray(model.n_nodes), []
+    for edge, i, j in zip(order.tolist(), *model.edges[order].T.tolist()):
+        if not (taken[i] or taken[j]):
+            taken[i] = taken[j] = True
+            chosen.append(edge)
+    return np.array(sorted(chosen), np.intp)
+
+
+class Blocks:
+    """The nodes shared out into the ends of some disjoint edges, and the singles that are left.
+
+    Each joint label of a block gets a draw of its own: K for each single, and then K² for each pair.
+    """
+
+    def __init__(self, model: MRF, edges: NDArray[np.intp]) -> None:
+        self.edges, self.pairs, self.k = edges, model.edges[edges], model.n_labels
+        self.singles = np.flatnonzero(np.bincount(self.pairs.ravel(), minlength=model.n_nodes) == 0)
+
+    def draw(self, noise: Noise, first: int, count: int) -> tuple[Floats, Floats]:
+        """What each sample adds to the singles' costs, (count, singles, K), and to the pairs', (count, pairs, K, K)."""
+        k, n_singles, n_pairs = self.k, len(self.singles), len(self.pairs)
+        rows = noise.on(np.zeros((n_singles + n_pairs * k, k)), first, count)
+        return rows[:, :n_singles], rows[:, n_singles:].reshape(count, n_pairs, k, k)
+
+
+class Solver:
+    """Finds the samples of one run. A solver serves one thread."""
+
+    method: str
+    work: int  # roughly the numbers handled for each sample
+    network: Any = None
+
+    def __init__(self, model: MRF, noise: Noise) -> None:
+        self.model, self.noise, self.work = model, noise, model.unary.size
+
+    def solve(self, first: int, count: int) -> Solved:
+        raise NotImplementedError
+
+    def cancel(self) -> None:
+        """From another thread: give up the sample in hand."""
+        if self.network is not None:
+            self.network.cancelled = True
+
+
+class Independent(Solver):
+    """With no edges, each node takes its cheapest perturbed label."""
+
+    method = "independent"
+
+    def solve(self, first: int, count: int) -> Solved:
+        costs = self.noise.on(self.model.node_costs, first, count)
+        return Solved(costs.argmin(axis=2).astype(np.int32), costs.min(axis=2).sum(axis=1), True)
+
+
+class Enumeration(Solver):
+    """Try every state. With no blocks, the noise is of full order: one draw for each state."""
+
+    method = "enumeration"
+
+    def __init__(self, model: MRF, noise: Noise, blocks: Blocks | None) -> None:
+        super().__init__(model, noise)
+        law = exact.distribution(model)
+        self.states, self.energies = law.states.reshape(-1, model.n_nodes), law.energies
+        self.blocks, self.work = blocks, len(law.energies)
+        if blocks:  # with the first block slowest, the noise on all states is an outer sum over the blocks
+            order = np.lexsort(self.states.T[np.r_[blocks.singles, blocks.pairs.ravel()][::-1]])
+            self.states, self.energies = self.states[order], self.energies[order]
+
+    def solve(self, first: int, count: int) -> Solved:
+        if self.blocks:
+            singles, pairs = self.blocks.draw(self.noise, first, count)
+            total = np.zeros((count, 1))
+            for added in reversed([*singles.swapaxes(0, 1), *pairs.swapaxes(0, 1)]):
+                total = (added.reshape(count, -1, 1) + total[:, None, :]).reshape(count, -1)
+            total += self.energies
+        else:
+            total = self.noise.on(self.energies, first, count)
+        best = total.argmin(axis=1)
+        return Solved(self.states[best], total[np.arange(count), best], True)
+
+
+class Cuts(Solver):
+    """Unary noise leaves the edges as they are, so each cut starts from the last sample's flow."""
+
+    method = "cut"
+
+    def __init__(self, model: MRF, noise: Noise) -> None:
+        super().__init__(model, noise)
+        self.cutter = Cutter(model, noise.backend)
+        self.network = self.cutter.network
+
+    def solve(self, first: int, count: int) -> Solved:
+        return Solved(*self.cutter.cut_each(self.noise.on(self.model.unary, first, count)), True)
+
+
+class Moves(Solver):
+    """Expansion moves. On an edge that is not submodular a move minimizes an upper bound, so it still descends."""
+
+    method = "expansion"
+
+    def __init__(self, model: MRF, noise: Noise) -> None:
+        super().__init__(model, noise)
+        self.work = 30 * model.unary.size + 2**12
+        self.network = load_kernel("labeling.maxflow", noise.backend).Network(model)
+
+    def solve(self, first: int, count: int) -> Solved:
+        labels, minima, sure = zip(*map(self.solve_one, range(first, first + count)))
+        return Solved(np.array(labels), np.array(minima), all(sure))
+
+    def solve_one(self, number: int) -> tuple[Labels, float, bool]:
+        return self.expand(self.noise.on(self.model.node_costs, number, 1)[0])
+
+    def expand(self, unary: Floats) -> tuple[Labels, float, bool]:
+        descent = Expansion(self.model, self.network, unary, None)
+        descent.advance(0, checks.MAX_STEPS)
+        if descent.energy == np.inf:
+            raise ValueError(
+                "expansion moves found no labeling that the model allows, and it is too large to enumerate"
+            )
+        return descent.labels, descent.energy, False
+
+
+class PairMoves(Moves):
+    """Noise on pairs changes the edges: a cut if a sample leaves all of them submodular, and otherwise moves."""
+
+    def __init__(self, model: MRF, noise: Noise, blocks: Blocks) -> None:
+        super().__init__(model, noise)
+        checks.size("a table for each edge", len(model.edges) * model.n_labels**2, 2**27)
+        weights = model.edge_weights[:, None, None]
+        self.tables = np.where(weights == 0, 0, model.pairwise) * weights
+        self.blocks, self.flow = blocks, np.zeros(len(weights))
+
+    def solve_one(self, number: int) -> tuple[Labels, float, bool]:
+        singles, pairs = self.blocks.draw(self.noise, number, 1)
+        unary, tables = self.model.node_costs.copy(), self.tables.copy()
+        unary[self.blocks.singles] += singles[0]
+        tables[self.blocks.edges] += pairs[0]
+        perturbed = MRF(unary, self.model.edges, tables)
+        self.network = load_kernel("labeling.maxflow", self.noise.backend).Network(perturbed)
+        if perturbed.n_labels > 2 or non_submodular_edge(perturbed):
+            return self.expand(unary)
+        labels, minima = self.network.cut_each(unary[None], self.flow)
+        return labels[0], minima[0], True
