@@ -65,14 +65,14 @@ class Lattice:
         return (row + down) % self.rows * self.columns + (column + right) % self.columns
 
 
-def check_shape(shape: Any) -> tuple[int, ...]:
+def check_shape(shape: Any, limit: int = MAX_NODES) -> tuple[int, ...]:
     """(n,) or (rows, columns). A bare n is a chain, as it is a vector to NumPy."""
     sides = shape.tolist() if isinstance(shape, np.ndarray) else shape
     sides = sides if isinstance(sides, tuple | list) else (sides,)
     if len(sides) not in (1, 2):
         raise ValueError(f"shape must be (n,) for a chain or (rows, columns) for a lattice, not {len(sides)} numbers")
-    sides = tuple(checks.integer("each side of shape", side, 1, MAX_NODES) for side in sides)
-    checks.size("the spins", math.prod(sides), MAX_NODES)
+    sides = tuple(checks.integer("each side of shape", side, 1, limit) for side in sides)
+    checks.size("the spins", math.prod(sides), limit)
     return sides
 
 

@@ -1,0 +1,3 @@
+from ..lattice import Lattice, Spins
+
+def totals(lattice: Lattice, spins: Spins) -> tuple[float, float]: ...

@@ -1,0 +1,128 @@
+"""The energy and the magnetization, cheaply enough to take after every sweep.
+
+It is fast because the lattice is read as one long vector: all bonds to the right are the products s[i]·s[i + 1], and
+all bonds downward s[i]·s[i + columns], with a correction at the end of each row. With one coupling those are sums of
+bytes. The lattice is always cut into the same bands, so rounding does not depend on the number of threads.
+"""
+
+from cython.parallel cimport prange
+from libc.stdint cimport int8_t, int16_t
+
+from mrfteach._runtime.fast.machine cimport threads_for
+from mrfteach._runtime.fast.simd cimport f64_in, hot, i8_in
+from mrfteach.ising.fast.grid cimport Grid
+
+
+cdef enum:
+    LANES = 64  # running sums kept side by side, since a compiler may not reorder one sum of doubles
+    DEPTH = 127  # spins that a byte can add up
+    MAX_BANDS = 32
+    BAND_SITES = 32768
+
+
+cdef Grid grid_of(object lattice, int8_t[::1] spins) except *:
+    cdef const double[::1] coupling = lattice.coupling.ravel(), field = lattice.field.ravel()
+    cdef Grid grid
+    grid.spins, grid.rows, grid.columns = &spins[0], lattice.rows, lattice.columns
+    grid.wraps_across, grid.wraps_down = lattice.periodic and grid.columns > 1, lattice.periodic and grid.rows > 1
+    grid.coupling, grid.couplings = coupling[0], &coupling[0] if lattice.coupling.ndim else NULL
+    grid.field, grid.fields = field[0], &field[0] if lattice.field.ndim else NULL
+    return grid
+
+
+cdef inline Py_ssize_t _product_sum(i8_in a, i8_in b, Py_ssize_t count, bint times_b) noexcept nogil:
+    # Σ a·b, or Σ a. For spins, a·b is (a xor b) or 1: bytes have no vector multiplication.
+    cdef int8_t[LANES] lanes
+    cdef int8_t mask = -times_b
+    cdef int16_t part
+    cdef Py_ssize_t total = 0, depth, i, j
+    while count >= LANES:
+        depth = min(count // LANES, DEPTH)
+        for j in range(LANES):
+            lanes[j] = 0
+        for i in range(depth):
+            for j in range(LANES):
+                lanes[j] += (a[j] ^ (b[j] & mask)) | 1
+            a, b = a + LANES, b + LANES
+        part = 0
+        for j in range(LANES):
+            part += lanes[j]
+        total, count = total + part, count - depth * LANES
+    part = 0
+    for j in range(count):
+        part += <int8_t>((a[j] ^ (b[j] & mask)) | 1)
+    return total + part
+
+
+cdef inline double _weighted_sum(
+    f64_in weights, Py_ssize_t stride, i8_in a, i8_in b, Py_ssize_t count, bint times_b
+) noexcept nogil:
+    # Σ w·a·b, or Σ w·a, with w[i] at weights[stride·i].
+    cdef double[LANES] lanes
+    cdef int8_t mask = -times_b
+    cdef double total = 0
+    cdef Py_ssize_t whole = count - count % LANES, block, i, j
+    for j in range(LANES):
+        lanes[j] = 0
+    for block in range(count // LANES):
+        i = block * LANES
+        for j in range(LANES):
+            lanes[j] += weights[stride * (i + j)] * <int8_t>((a[i + j] ^ (b[i + j] & mask)) | 1)
+    for j in range(LANES if whole else 0):
+        total += lanes[j]
+    for i in range(whole, count):
+        total += weights[stride * i] * <int8_t>((a[i] ^ (b[i] & mask)) | 1)
+    return total
+
+
+cdef inline double _bond_sum(
+    const Grid* grid, int direction, Py_ssize_t first, Py_ssize_t other, Py_ssize_t count
+) noexcept nogil:
+    # Over `count` bonds that join first + k to other + k; in units of J if there is just one.
+    cdef const int8_t* s = grid.spins
+    if grid.couplings:
+        return _weighted_sum(grid.couplings + 2 * first + direction, 2, s + first, s + other, count, True)
+    return _product_sum(s + first, s + other, count, True)
+
+
+cdef hot _measure_band(const Grid* grid, Py_ssize_t top, Py_ssize_t bottom, double* out) noexcept nogil:
+    cdef const int8_t* s = grid.spins
+    cdef Py_ssize_t width = grid.columns, first = top * width, count = (bottom - top) * width, row, last
+    cdef Py_ssize_t inner = count - width if bottom == grid.rows else count
+    cdef double bonds = _bond_sum(grid, 0, first, first + 1, count - 1) + _bond_sum(grid, 1, first, first + width, inner)
+    cdef int seam
+    if bottom == grid.rows and grid.wraps_down:
+        bonds += _bond_sum(grid, 1, first + inner, 0, width)
+    for row in range(top, bottom):  # the long vector joined each row's last site to the next row's first
+        last = row * width + width - 1
+        seam = s[last] * (grid.wraps_across * s[last - width + 1] - (s[last + 1] if row + 1 < bottom else 0))
+        bonds += grid.couplings[2 * last] * seam if grid.couplings else seam
+    out[0], out[1] = bonds, _product_sum(s + first, s + first, count, False)
+    out[2] = _weighted_sum(grid.fields + first, 1, s + first, s + first, count, False) if grid.fields else out[1]
+    return 0
+
+
+cdef void measure(const Grid* grid, double* out) noexcept nogil:
+    cdef Py_ssize_t sites = grid.rows * grid.columns, band
+    cdef Py_ssize_t bands = min(grid.rows, 1 + sites // BAND_SITES, MAX_BANDS)
+    cdef int threads = threads_for(sites * (0.3 if grid.couplings or grid.fields else 0.04))
+    cdef double[MAX_BANDS][3] parts
+    cdef double bonds = 0, spins = 0, fields = 0
+    if threads == 1:  # starting OpenMP takes longer than measuring a small lattice
+        for band in range(bands):
+            _measure_band(grid, band * grid.rows // bands, (band + 1) * grid.rows // bands, parts[band])
+    else:
+        for band in prange(bands, num_threads=threads, schedule="static"):
+            _measure_band(grid, band * grid.rows // bands, (band + 1) * grid.rows // bands, parts[band])
+    for band in range(bands):
+        bonds, spins, fields = bonds + parts[band][0], spins + parts[band][1], fields + parts[band][2]
+    out[0] = 0 - bonds * (1 if grid.couplings else grid.coupling) - fields * (1 if grid.fields else grid.field)
+    out[1] = spins
+
+
+def totals(lattice, int8_t[::1] spins):
+    cdef Grid grid = grid_of(lattice, spins)
+    cdef double[2] out
+    with nogil:
+        measure(&grid, out)
+    return out[0], out[1]
