@@ -104,7 +104,7 @@ class _Problem:
         self.model, self.backend = model, backend
         self.temperature = checks.positive("temperature", temperature)
         self.max_bytes = checks.integer("max_bytes", max_bytes, 1, 2**50)
-        self.reduction = Reduction(model.node_costs if evidence is None else _clamped_costs(model, evidence))
+        self.reduction = Reduction(model.node_costs if evidence is None else model.clamped_costs(evidence))
         self.has_evidence = bool(evidence)
         if not self.reduction.sizes.all():
             raise self.no_state([int(self.reduction.sizes.argmin())])
@@ -176,12 +176,3 @@ class _Problem:
         marginals[reduction.allowed] = shares
         marginals /= marginals.sum(axis=1, keepdims=True)
         return choices, free_energy, marginals, [next(laws) if variables else np.ones(()) for variables, _ in smaller]
-
-
-def _clamped_costs(model: Model, evidence: Any) -> Floats:
-    if isinstance(model, MRF):
-        return model.condition(evidence).node_costs
-    costs = model.node_costs.copy()
-    for i, a in model.check_evidence(evidence).items():
-        costs[i, :a] = costs[i, a + 1 :] = np.inf
-    return costs

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from .._runtime.files import write_whole
+
 type FilePath = str | os.PathLike[str]
 
 # A few words of a file can claim a table of any size, so what they claim is limited more tightly than arrays are.
@@ -42,13 +44,5 @@ def expected(what: str, word: str | None) -> str:
 
 
 def write_lines(path: FilePath, lines: list[str]) -> None:
-    """Write beside the file and rename, so that a failure leaves no half of one."""
-    file = check_path(path)
-    partial = file.with_name(f"{file.name}.{os.getpid()}.part")
-    try:
-        partial.write_text("\n".join(lines) + "\n", encoding="utf-8", newline="\n")
-        partial.replace(file)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, str(file)) from None
-    finally:
-        partial.unlink(missing_ok=True)
+    """Write a text file, whole or not at all."""
+    write_whole(check_path(path), "\n".join([*lines, ""]).encode())

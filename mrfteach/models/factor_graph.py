@@ -9,10 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .._core.reference.draws import boltzmann
 from .._runtime import checks
 from .._runtime.checks import Floats, Labels
-from .frozen import Frozen
+from .base import Field
 from .mrf import MRF
 
 type Model = MRF | FactorGraph
@@ -26,7 +25,7 @@ class Factor(NamedTuple):
     table: Floats
 
 
-class FactorGraph(Frozen):
+class FactorGraph(Field):
     """E(x) = Σ_f table_f[x at the variables of f], and P(x) ∝ exp(−E(x)/T).
 
     Parameters
@@ -134,33 +133,20 @@ class FactorGraph(Frozen):
             total += table[tuple(x[..., i] for i in variables)]
         return total if total.ndim else float(total)
 
-    def conditional(self, labels: ArrayLike, node: int | str, *, temperature: float = 1.0) -> Floats:
-        """P(x_node = a | the other labels) for each of the node's labels a."""
-        x, i = self._checked_labels(labels), self.node_number(node)
+    def _local_energies(self, labels: ArrayLike, node: int) -> Floats:
+        x, energies = self._checked_labels(labels), np.zeros(self.cardinalities[node])
         if x.ndim != 1:
             raise ValueError(f"labels must have the model's shape {self.shape}, not {x.shape}")
-        energies = np.zeros(self.cardinalities[i])
         for variables, table in self.factors:
-            if i in variables:
-                energies += table[tuple(slice(None) if j == i else x[j] for j in variables)]
-        if energies.min() == np.inf:
-            raise ValueError(f"the labels of its neighbors forbid every label of node {node}")
-        return boltzmann(energies, checks.positive("temperature", temperature))
+            if node in variables:
+                energies += table[tuple(slice(None) if j == node else x[j] for j in variables)]
+        return energies
 
-    def check_evidence(self, evidence: Mapping[Any, int | str]) -> dict[int, int]:
-        """{node: label} in numbers, from numbers or names."""
-        if not isinstance(evidence, Mapping):
-            raise ValueError(f"evidence must be a dict {{node: label}}, not {type(evidence).__name__}")
-        observed: dict[int, int] = {}
-        for node, label in evidence.items():
-            i, what = self.node_number(node), f"the label of node {node}"
-            if self.states and isinstance(label, str):
-                options = self.states[self.names[i]]
-                label = options.index(checks.choice(what, label, options))
-            a = checks.integer(what, label, 0, self.cardinalities.item(i) - 1)
-            if self.node_costs[i, a] == np.inf or observed.setdefault(i, a) != a:
-                raise ValueError(f"the evidence has probability 0: label {evidence[node]} is ruled out at node {node}")
-        return observed
+    def _label_number(self, node: int, label: Any, what: str) -> int:
+        if self.states and isinstance(label, str):
+            options = self.states[self.names[node]]
+            return options.index(checks.choice(what, label, options))
+        return checks.integer(what, label, 0, self.cardinalities.item(node) - 1)
 
     def condition(self, evidence: Mapping[Any, int | str]) -> FactorGraph:
         """The same model with {node: label} clamped, by one more factor on each of those nodes."""

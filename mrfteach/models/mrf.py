@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from .._runtime import checks
 from .._runtime.checks import Floats, Labels
-from .._runtime.results import Summarized
+from .base import Field
 
 type Node = int | tuple[int, ...]
 
@@ -26,7 +26,7 @@ class Adjacency(NamedTuple):
     side: NDArray[np.uint8]  # which end of the edge node i is: at 1, its label indexes the table's columns
 
 
-class MRF(Summarized):
+class MRF(Field):
     """E(x) = Σ_i U_i(x_i) + Σ_(i,j) w_ij·V(x_i, x_j), each edge once, and P(x) ∝ exp(−E(x)/T).
 
     Parameters
@@ -61,12 +61,6 @@ class MRF(Summarized):
         k, m = self.n_labels, len(self.edges)
         self._set_pairwise(pairwise, (k, k), (m, k, k))
         self._set_weights(weights, (m,))
-
-    def _set(self, **fields: Any) -> None:
-        self.__dict__.update(fields)
-
-    def __setattr__(self, name: str, value: Any) -> None:
-        raise AttributeError(f"a model does not change; model.replace({name}=...) gives a new one")
 
     def _set_unary(self, unary: ArrayLike, axes: str, ndim: int) -> None:
         given = checks.real_array("unary", unary)
@@ -184,28 +178,17 @@ class MRF(Summarized):
         total = total + (costs * self.edge_weights).sum(axis=-1)
         return total if total.ndim else float(total)
 
-    def conditional(self, labels: ArrayLike, node: Node, *, temperature: float = 1.0) -> Floats:
-        """P(x_node = a | the other labels) for each a. It depends on the node's neighbors alone."""
-        x, i = self.check_labels(labels), self.node_number(node)
-        temperature = checks.positive("temperature", temperature)
-        energies = self.node_costs[i] + sum(table[:, x[j]] for j, table in self.bonds(i))
-        if energies.min() == np.inf:
-            raise ValueError(f"the labels of its neighbors forbid every label of node {node}")
-        weights = np.exp((energies.min() - energies) / temperature)
-        return weights / weights.sum()
+    def _local_energies(self, labels: ArrayLike, node: int) -> Floats:
+        x = self.check_labels(labels)
+        return self.node_costs[node] + sum(table[:, x[j]] for j, table in self.bonds(node))
+
+    def _label_number(self, node: int, label: Any, what: str) -> int:
+        return checks.integer(what, label, 0, self.n_labels - 1)
 
     def condition(self, evidence: Mapping[Any, int]) -> Self:
         """The same model with {node: label} clamped: every other label of those nodes is forbidden."""
-        if not isinstance(evidence, Mapping):
-            raise ValueError(f"evidence must be a dict {{node: label}}, not {type(evidence).__name__}")
-        costs, clamped = self.node_costs.copy(), {}
-        for node, label in evidence.items():
-            i = self.node_number(node)
-            clamped[i] = a = checks.integer(f"the label of node {node}", label, 0, self.n_labels - 1)
-            if costs[i, a] == np.inf:
-                raise ValueError(f"the evidence has probability 0: label {a} is forbidden at node {node}")
-            costs[i, :a] = costs[i, a + 1 :] = np.inf
-        for i, a in clamped.items() if self.forbids_pairs else ():
+        costs = self.clamped_costs(evidence)
+        for i, a in self.check_evidence(evidence).items() if self.forbids_pairs else ():
             for j, table in self.bonds(i):
                 if (table[a] + costs[j]).min() == np.inf:
                     raise ValueError(f"the evidence has probability 0: label {a} at node {i} leaves node {j} no label")
@@ -217,18 +200,6 @@ class MRF(Summarized):
 
     def _structure(self) -> dict[str, Any]:
         return {"edges": self.edges}
-
-    def replace(self, **changes: Any) -> Self:
-        """A new model with some of the constructor's arguments changed."""
-        arguments = self._arguments()
-        for name in changes:
-            checks.choice("what is replaced", name, arguments)
-        return type(self)(**arguments | changes)
-
-    __replace__ = replace
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return partial(type(self), **self._arguments()), ()
 
     def _summary(self) -> dict[str, Any]:
         return {"nodes": self.n_nodes, "labels": self.n_labels} | self._arguments()

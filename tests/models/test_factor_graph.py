@@ -55,7 +55,7 @@ def test_a_network_is_a_factor_graph_with_names():
     assert np.allclose(result.marginals, [[0, 1, 0], [0, 15 / 33, 18 / 33]])
     with pytest.raises(ValueError, match=r"probability 0.*node rain and node grass"):
         mt.exact.infer(net.condition({"grass": "wet"}), evidence={"rain": "no"})
-    for evidence, message in ({"snow": 0}, "no variable"), ({"rain": "x"}, "'much'"), ({0: 0, "grass": 1}, "ruled out"):
+    for evidence, message in ({"snow": 0}, "no variable"), ({"rain": "x"}, "'much'"), ({0: 0, "grass": 1}, "forbidden"):
         with pytest.raises(ValueError, match=message):
             net.condition(evidence)
 

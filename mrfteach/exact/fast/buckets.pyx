@@ -11,13 +11,13 @@ from libc.math cimport INFINITY
 from libc.string cimport memcpy, memset
 
 from mrfteach._core.fast.elementary cimport vector_exp, vector_log
+from mrfteach._core.fast.messages cimport lowest as lowest_of, total
 from mrfteach._runtime.fast.machine cimport check_signals
 from mrfteach._runtime.fast.simd cimport f64_in, f64_out, hot
 
 
 cdef enum:
     BLOCK = 256  # separator states in a block, unless one node has more labels
-    LANES = 16
     ENTRIES_BETWEEN_SIGNALS = 1 << 22
 
 
@@ -35,36 +35,6 @@ cdef struct Table:
     Py_ssize_t block_start  # where the current block begins in it
     Pattern pattern
     double lowest
-
-
-cdef hot _lower(f64_in values, Py_ssize_t n, double* lowest) noexcept nogil:
-    cdef double[LANES] lanes
-    cdef Py_ssize_t i, lane
-    if n >= LANES:
-        memcpy(lanes, values, sizeof(lanes))
-        for i in range(1, n // LANES):
-            for lane in range(LANES):
-                lanes[lane] = min(lanes[lane], values[i * LANES + lane])
-        for lane in range(LANES):
-            lowest[0] = min(lowest[0], lanes[lane])
-    for i in range(n - n % LANES, n):
-        lowest[0] = min(lowest[0], values[i])
-    return 0
-
-
-cdef inline double _total(f64_in values, Py_ssize_t n) noexcept nogil:
-    cdef double[LANES] lanes
-    cdef double total = 0
-    cdef Py_ssize_t i, lane
-    memset(lanes, 0, sizeof(lanes))
-    for i in range(n // LANES):
-        for lane in range(LANES):
-            lanes[lane] += values[i * LANES + lane]
-    for i in range(n - n % LANES, n):
-        total += values[i]
-    for lane in range(LANES):
-        total += lanes[lane]
-    return total
 
 
 cdef hot _gather(Table* table, f64_in source, const Py_ssize_t* places, Py_ssize_t n, f64_out row) noexcept nogil:
@@ -85,7 +55,7 @@ cdef hot _gather(Table* table, f64_in source, const Py_ssize_t* places, Py_ssize
 cdef hot _scatter(Table* table, f64_in row, const Py_ssize_t* places, Py_ssize_t n, f64_out target) noexcept nogil:
     cdef Py_ssize_t s
     if table.pattern == CONSTANT:
-        target[0] += _total(row, n)
+        target[0] += total(row, n)
     elif table.pattern == CONTIGUOUS:
         for s in range(n):
             target[s] += row[s]
@@ -292,8 +262,7 @@ cdef class Buckets:
         cdef double constant = 0
         cdef double* out
         while 0 <= t < self.n_factors:
-            self.tables[t].lowest = INFINITY
-            _lower(&self.entries[self.tables[t].start], self.tables[t].size, &self.tables[t].lowest)
+            self.tables[t].lowest = lowest_of(&self.entries[self.tables[t].start], self.tables[t].size)
             constant, t = constant + self.tables[t].lowest, self.tables[t].next
         if constant == INFINITY:
             return constant
@@ -306,7 +275,7 @@ cdef class Buckets:
             if temperature:
                 _to_weights(&self.block[0], self.k, self.n, out, temperature, &self.totals[0])
                 _soften(&self.totals[0], self.n, temperature, out)
-            _lower(out, self.n, &message.lowest)
+            message.lowest = min(message.lowest, lowest_of(out, self.n))
             self._next_block(message)
         return constant + message.lowest
 
