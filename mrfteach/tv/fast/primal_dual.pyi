@@ -1,0 +1,9 @@
+from ..._runtime.checks import Floats
+
+def iterate(
+    slopes: Floats, w: Floats | float, weight: float, isotropic: bool, state: Floats, steps: Floats
+) -> None: ...
+def compose(f: Floats, r: Floats, bounds: Floats, u: Floats) -> None: ...
+def certify(
+    f: Floats, w: Floats | float, weight: float, isotropic: bool, u: Floats, p: Floats, bounds: Floats
+) -> tuple[float, float]: ...
