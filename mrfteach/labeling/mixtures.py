@@ -1,0 +1,66 @@
+"""Mixtures of Gaussians, the appearance model of GrabCut and of scene labeling.
+
+Each point belongs to one component, so that assigning and refitting lower the same energy as the cut does.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from .._runtime.backend import Backend, load_kernel
+from .._runtime.checks import Floats, Labels
+
+COMPONENTS = 5
+SAMPLE = 4096  # points that are enough to place a few Gaussians
+REFITS = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Mixture:
+    """Points are the columns of a (dimensions, N) array. `floor` is added to each variance, so flat colors are safe."""
+
+    means: Floats
+    whiteners: Floats  # lower triangular, with WᵀW = Σ⁻¹
+    offsets: Floats
+    floor: float
+    backend: Backend
+
+    @classmethod
+    def from_groups(cls, points: Floats, groups: Labels, floor: float, backend: Backend) -> Self:
+        """One Gaussian for each group that has points. A point of group −1 is left out."""
+        counts, means, covariances = _statistics(points, groups, backend)
+        whiteners = np.tril(np.linalg.inv(np.linalg.cholesky(covariances + floor * np.eye(len(points)))))
+        log_heights = np.log(np.diagonal(whiteners, axis1=1, axis2=2) / np.sqrt(2 * np.pi)).sum(axis=1)
+        # The last term, ½·floor·tr Σ⁻¹, makes the floored covariance the exact minimizer of the total cost.
+        offsets = -np.log(counts / counts.sum()) - log_heights + floor / 2 * np.sum(whiteners**2, axis=(1, 2))
+        return cls(means, whiteners, offsets, floor, backend)
+
+    @classmethod
+    def fit(cls, points: Floats, chosen: np.ndarray, floor: float, backend: Backend) -> Self:
+        """Fit the chosen points with no random start: keep cutting the widest group across its longest axis."""
+        columns = np.flatnonzero(chosen)
+        sample = points.take(columns[np.linspace(0, len(columns) - 1, min(len(columns), SAMPLE), dtype=int)], axis=1)
+        groups = np.zeros(sample.shape[1], np.int32)
+        for new in range(1, COMPONENTS):
+            _, means, covariances = _statistics(sample, groups, backend)
+            variances, axes = np.linalg.eigh(covariances)
+            widest = variances[:, -1].argmax()
+            if variances[widest, -1] <= floor:
+                break
+            groups[(groups == widest) & (axes[widest, :, -1] @ (sample - means[widest, :, None]) > 0)] = new
+        for _ in range(REFITS):
+            groups = cls.from_groups(sample, groups, floor, backend).assign(sample)[1]
+        return cls.from_groups(sample, groups, floor, backend)
+
+    def assign(self, points: Floats) -> tuple[Floats, Labels]:
+        """Each point's cost, −log (weight × density) of its best component, and that component."""
+        return load_kernel("labeling.gaussians", self.backend).assign(points, self.means, self.whiteners, self.offsets)
+
+
+def _statistics(points: Floats, groups: Labels, backend: Backend) -> tuple[Floats, Floats, Floats]:
+    sums = load_kernel("labeling.gaussians", backend).moments(points, groups, COMPONENTS)
+    sums = sums[sums[:, 0, 0] > 0]
+    counts = sums[:, 0, 0]
+    means = sums[:, 0, 1:] / counts[:, None]
+    return counts, means, sums[:, 1:, 1:] / counts[:, None, None] - means[:, :, None] * means[:, None, :]
