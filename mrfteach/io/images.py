@@ -23,7 +23,6 @@ def read_image(path: str | os.PathLike[str], *, max_side: int | None = None) -> 
     >>> read_image(mt.datasets.FOLDER / "coffee.png", max_side=60).shape
     (40, 60, 3)
     """
-    longest = None if max_side is None else checks.integer("max_side", max_side, 1)
     with open(path, "rb") as file, warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
         try:
             stored = Image.open(file)
@@ -33,8 +32,19 @@ def read_image(path: str | os.PathLike[str], *, max_side: int | None = None) -> 
             raise ValueError(f"{path} is not a picture in a format that Pillow reads; save it as PNG or JPEG") from None
         except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
             raise ValueError(f"{path} cannot be read as a picture: {error}") from None
-    if longest:
-        picture.thumbnail((longest, longest), Image.Resampling.BICUBIC)
+    pixels = _pixels(picture)
+    return pixels if max_side is None else shrink(pixels, max_side)
+
+
+def shrink(pixels: NDArray[Any], max_side: int) -> NDArray[Any]:
+    """Scale what `read_image` gave down, if need be, so that no side is above `max_side`."""
+    longest = checks.integer("max_side", max_side, 1)
+    picture = _flattened(Image.fromarray(pixels))
+    picture.thumbnail((longest, longest), Image.Resampling.BICUBIC)
+    return _pixels(picture)
+
+
+def _pixels(picture: Image.Image) -> NDArray[Any]:
     pixels = np.array(picture)
     return pixels.clip(0, 2**16 - 1).astype(np.uint16) if picture.mode == "I" else pixels
 
