@@ -1,0 +1,3 @@
+from ..._runtime.checks import Floats
+
+def transform(costs: Floats, k: float, rests: Floats, periodic: bool, temperature: float, out: Floats) -> None: ...

@@ -1,0 +1,227 @@
+"""Messages through springs, for a bundle of lines at once: one line in each vector lane.
+
+The spread of a bundle's costs bounds how far a spring can usefully stretch, so only a short window of taps matters.
+Sums take one exp and one log a state, and a multiply-add a tap; only where that underflows does a tap cost an exp.
+Minima scan the window too, which has no branches. Where it is long they take the lower envelope, which is linear.
+"""
+
+import numpy as np
+
+from cython.parallel cimport prange, threadid
+from libc.math cimport INFINITY, ceil, floor, sqrt
+
+from mrfteach._core.fast.elementary cimport vector_exp, vector_log
+from mrfteach._runtime.fast.machine cimport check_signals, threads_for
+from mrfteach._runtime.fast.simd cimport f64_in, f64_out, hot
+
+
+cdef enum:
+    LANES = 32
+    NEGLIGIBLE = 40  # exp(−40) is lost in rounding beside 1
+    LONGEST_SCAN = 64  # taps
+    TAPS_BETWEEN_SIGNALS = 1 << 23  # at the worst, when each window is a whole line
+
+cdef double SMALLEST_SUM = 1e-280  # above this, the terms that underflowed cannot have mattered
+
+
+cdef struct Bundle:
+    Py_ssize_t n, rows  # a circle is laid out three times in a row, so it has 3n rows
+    Py_ssize_t offset  # output q is nearest to row q + offset, which may lie off an open line
+    Py_ssize_t before, after  # the taps on each side of the nearest row
+    double k, shift, temperature  # output q lies at row q + shift
+    double* costs  # (rows, LANES)
+    double* weights  # (rows, LANES)
+    double* taps  # the Gaussian at p − q, from 1 − n on
+    double* result  # (n, LANES)
+    double lowest[LANES]
+
+
+cdef inline Py_ssize_t _nearest(const Bundle* line, Py_ssize_t q) noexcept nogil:
+    return min(max(q + line.offset, 0), line.rows - 1)
+
+
+cdef inline Py_ssize_t _first(const Bundle* line, Py_ssize_t q) noexcept nogil:
+    return max(_nearest(line, q) - line.before, 0)
+
+
+cdef inline Py_ssize_t _end(const Bundle* line, Py_ssize_t q) noexcept nogil:
+    return min(_nearest(line, q) + line.after + 1, line.rows)
+
+
+cdef inline double _spring(const Bundle* line, Py_ssize_t p, Py_ssize_t q) noexcept nogil:
+    return line.k * (q + line.shift - p) * (q + line.shift - p)
+
+
+cdef inline void _choose_window(Bundle* line) noexcept nogil:
+    cdef double[LANES] lowest, highest
+    cdef double spread = 0
+    cdef Py_ssize_t p, c, reach
+    for c in range(LANES):
+        lowest[c], highest[c] = INFINITY, -INFINITY
+    for p in range(line.n):
+        for c in range(LANES):
+            lowest[c] = min(lowest[c], line.costs[p * LANES + c])
+            highest[c] = max(highest[c], line.costs[p * LANES + c])
+    for c in range(LANES):
+        line.lowest[c] = lowest[c]
+        if lowest[c] < INFINITY:
+            spread = max(spread, highest[c] - lowest[c])
+    reach = <Py_ssize_t>min(sqrt((spread + NEGLIGIBLE * line.temperature) / line.k) + 1, <double>line.n)
+    line.before = line.after = reach
+    if line.rows > line.n and 2 * reach >= line.n:  # each state of a circle counts once, the short way round
+        line.before = line.offset - <Py_ssize_t>ceil(line.shift - line.n / 2.0)
+        line.after = line.n - 1 - line.before
+
+
+cdef inline void _scan_minimum(const Bundle* line, Py_ssize_t q, f64_out out) noexcept nogil:
+    cdef double[LANES] least
+    cdef double spring
+    cdef Py_ssize_t p, c
+    for c in range(LANES):
+        least[c] = INFINITY
+    for p in range(_first(line, q), _end(line, q)):
+        spring = _spring(line, p, q)
+        for c in range(LANES):
+            least[c] = min(least[c], line.costs[p * LANES + c] + spring)
+    for c in range(LANES):
+        out[c] = least[c]
+
+
+cdef inline void _envelope_minimum(const Bundle* line, Py_ssize_t c) noexcept nogil:
+    cdef const double* f = line.costs + c
+    cdef double* starts = line.weights
+    cdef Py_ssize_t* lowest = <Py_ssize_t*>(line.weights + line.rows)
+    cdef Py_ssize_t p, q, last, pieces = 0, piece = 0
+    cdef double crossing
+    for p in range(line.rows):
+        if f[p * LANES] == INFINITY:
+            continue
+        crossing = -INFINITY
+        while pieces:
+            last = lowest[pieces - 1]
+            crossing = 0.5 * (p + last) + (f[p * LANES] - f[last * LANES]) / (2 * line.k * (p - last))
+            if crossing > starts[pieces - 1]:
+                break
+            pieces -= 1
+        lowest[pieces], starts[pieces] = p, crossing
+        pieces += 1
+    for q in range(line.n):
+        while piece + 1 < pieces and starts[piece + 1] < q + line.shift:
+            piece += 1
+        line.result[q * LANES + c] = f[lowest[piece] * LANES] + _spring(line, lowest[piece], q) if pieces else INFINITY
+
+
+cdef hot _minima(Bundle* line) noexcept nogil:
+    cdef Py_ssize_t q, c
+    _choose_window(line)
+    if min(line.before + line.after, line.n) <= LONGEST_SCAN:
+        for q in range(line.n):
+            _scan_minimum(line, q, line.result + q * LANES)
+    else:
+        for c in range(LANES):
+            _envelope_minimum(line, c)
+    return 0
+
+
+cdef inline bint _filter(const Bundle* line, Py_ssize_t q, f64_in lowest, f64_out out) noexcept nogil:
+    # False if a sum underflowed.
+    cdef double[LANES] total
+    cdef double tap, temperature = line.temperature, smallest = SMALLEST_SUM
+    cdef Py_ssize_t p, c, underflows = 0
+    for c in range(LANES):
+        total[c] = 0
+    for p in range(_first(line, q), _end(line, q)):
+        tap = line.taps[p - q + line.n - 1]
+        for c in range(LANES):
+            total[c] += tap * line.weights[p * LANES + c]
+    for c in range(LANES):
+        underflows += (total[c] < smallest) & (lowest[c] < INFINITY)
+        out[c] = lowest[c] - temperature * vector_log(total[c])
+    return underflows == 0
+
+
+cdef inline void _filter_energies(const Bundle* line, Py_ssize_t q, f64_out out) noexcept nogil:
+    cdef double[LANES] total, least
+    cdef double spring, temperature = line.temperature, coldness = 1 / temperature, gap
+    cdef Py_ssize_t p, c
+    _scan_minimum(line, q, least)
+    for c in range(LANES):
+        total[c] = 0
+    for p in range(_first(line, q), _end(line, q)):
+        spring = _spring(line, p, q)
+        for c in range(LANES):
+            gap = least[c] - (line.costs[p * LANES + c] + spring)
+            total[c] += vector_exp(gap * coldness if gap < 0 else 0.0)
+    for c in range(LANES):
+        out[c] = least[c] - temperature * vector_log(max(total[c], 1.0))
+
+
+cdef hot _sums(Bundle* line) noexcept nogil:
+    cdef double[LANES] lowest
+    cdef double coldness = 1 / line.temperature, gap
+    cdef f64_in costs = line.costs
+    cdef f64_out weights = line.weights
+    cdef Py_ssize_t p, q, c
+    _choose_window(line)
+    lowest = line.lowest
+    for p in range(line.n):
+        for c in range(LANES):
+            gap = lowest[c] - costs[p * LANES + c]
+            weights[p * LANES + c] = vector_exp(gap * coldness if gap < 0 else 0.0)
+    for p in range(line.n * LANES, line.rows * LANES):
+        weights[p] = weights[p - line.n * LANES]
+    for q in range(line.n):
+        if not _filter(line, q, lowest, line.result + q * LANES):
+            _filter_energies(line, q, line.result + q * LANES)
+    return 0
+
+
+cdef hot _set_taps(Bundle* line) noexcept nogil:
+    cdef int d
+    for d in range(<int>(line.rows + line.n - 1)):
+        line.taps[d] = vector_exp(-_spring(line, d, line.n - 1) / line.temperature)
+    return 0
+
+
+cdef void _transform_lines(
+    Bundle line, const double[:, :, :] costs, Py_ssize_t b, Py_ssize_t first, double rest, double* scratch,
+    double[:, :, :] out,
+) noexcept nogil:
+    cdef Py_ssize_t p, c, count = min(<Py_ssize_t>LANES, costs.shape[2] - first)
+    line.costs, line.weights = scratch, scratch + line.rows * LANES
+    line.result, line.taps = line.weights + line.rows * LANES, line.weights + (line.rows + line.n) * LANES
+    line.shift = rest + (line.n if line.rows > line.n else 0)
+    line.offset = <Py_ssize_t>floor(line.shift + 0.5)
+    for p in range(line.n):
+        for c in range(count):
+            line.costs[p * LANES + c] = costs[b, p, first + c]
+        for c in range(count, LANES):
+            line.costs[p * LANES + c] = 0
+    for p in range(line.n * LANES, line.rows * LANES):
+        line.costs[p] = line.costs[p - line.n * LANES]
+    if line.temperature:
+        _set_taps(&line)
+        _sums(&line)
+    else:
+        _minima(&line)
+    for p in range(line.n):
+        for c in range(count):
+            out[b, p, first + c] = line.result[p * LANES + c]
+
+
+def transform(
+    const double[:, :, :] costs, double k, const double[:] rests, bint periodic, double temperature, double[:, :, :] out
+):
+    cdef Bundle line
+    cdef Py_ssize_t job, n = costs.shape[1], bundles = (costs.shape[2] + LANES - 1) // LANES
+    cdef int threads = threads_for(3.0 * costs.shape[0] * n * costs.shape[2])
+    line.n, line.rows, line.k, line.temperature = n, 3 * n if periodic else n, k, temperature
+    cdef double[:, ::1] scratch = np.empty((threads, (2 * line.rows + n) * LANES + line.rows + n))
+    cdef Py_ssize_t first, end = 0, jobs = costs.shape[0] * bundles
+    while end < jobs:
+        first, end = end, min(jobs, end + threads + TAPS_BETWEEN_SIGNALS // (n * n))
+        for job in prange(first, end, nogil=True, num_threads=threads):
+            _transform_lines(
+                line, costs, job // bundles, job % bundles * LANES, rests[job // bundles], &scratch[threadid(), 0], out
+            )
+        check_signals()
