@@ -23,7 +23,7 @@ class Lattice:
     """Checked parameters. Sites are numbered row by row, and a chain is a single row."""
 
     shape: tuple[int, ...]
-    coupling: Floats  # one number, or (rows, columns, 2): to the right and downward, 0 where there is no bond
+    coupling: Floats  # one number, or (2, rows, columns): to the right and downward, 0 where there is no bond
     field: Floats  # one number, or (rows, columns)
     periodic: bool
 
@@ -46,16 +46,16 @@ class Lattice:
 
     @cached_property
     def bonds(self) -> dict[int, tuple[int, int, float]]:
-        """Each bond once, as (i, j, J). Bond 2i leaves site i to the right, and bond 2i + 1 downward."""
-        mask = edge_mask((self.rows, self.columns), 4, self.periodic)
+        """Each bond once, as (i, j, J). Bond i leaves site i to the right, and bond N + i downward."""
+        mask, n = np.moveaxis(edge_mask((self.rows, self.columns), 4, self.periodic), -1, 0), self.size
         numbers = np.flatnonzero(mask).tolist()
         couplings = np.broadcast_to(self.coupling, mask.shape)[mask].tolist()
-        return {b: (b // 2, self._step(b // 2, b % 2, 1 - b % 2), J) for b, J in zip(numbers, couplings)}
+        return {b: (b % n, self._step(b % n, b // n, 1 - b // n), J) for b, J in zip(numbers, couplings)}
 
     def neighbors(self, i: int) -> Iterator[tuple[int, float]]:
         """(j, J) for the bonds of site i: to the left, to the right, upward and downward."""
         left, above = self._step(i, 0, -1), self._step(i, -1, 0)
-        for b in 2 * left, 2 * i, 2 * above + 1, 2 * i + 1:
+        for b in left, i, self.size + above, self.size + i:
             if b in self.bonds:
                 one, other, J = self.bonds[b]
                 yield other if one == i else one, J
@@ -94,10 +94,9 @@ def _check_coupling(coupling: ArrayLike, sides: tuple[int, ...], periodic: bool)
     expected = sides if len(sides) == 1 else (*sides, 2)
     if given.shape != expected:
         raise ValueError(f"coupling must be a number or have the shape {expected}, not {given.shape}")
-    if len(sides) == 2:
-        return checks.finite_array("coupling", np.where(edge_mask(sides, 4, periodic), given, 0))
-    mask = edge_mask((1, *sides), 4, periodic)
-    return np.where(mask, checks.finite_array("coupling", np.where(mask[0, :, 0], given, 0))[:, None], 0)
+    mask = edge_mask(sides, 4, periodic) if len(sides) == 2 else edge_mask((1, *sides), 4, periodic)[0, :, 0]
+    bonds = checks.finite_array("coupling", np.where(mask, given, 0))
+    return np.array([bonds[..., 0], bonds[..., 1]] if len(sides) == 2 else [[bonds], [np.zeros_like(bonds)]])
 
 
 def check_spins(name: str, value: ArrayLike) -> Spins:
@@ -130,7 +129,8 @@ def model(shape: Shape, *, coupling: ArrayLike = 1.0, field: ArrayLike = 0.0, pe
     """
     lattice = check_lattice(shape, coupling, field, periodic)
     unary = np.multiply.outer(lattice.h.reshape(lattice.rows, lattice.columns), [1, -1]) + 0.0  # no −0.0
-    grid = GridMRF(unary, [[-1, 1], [1, -1]], lattice.coupling, periodic=periodic)
+    weights = np.moveaxis(lattice.coupling, 0, -1) if lattice.coupling.ndim else lattice.coupling
+    grid = GridMRF(unary, [[-1, 1], [1, -1]], weights, periodic=periodic)
     if len(lattice.shape) == 2:
         return grid
     return MRF(grid.node_costs, grid.edges, grid.pairwise, grid.edge_weights if np.ndim(coupling) else coupling)

@@ -68,8 +68,11 @@ def exact_sample(
     ((16, 16), True)
     """
     lattice, temperature = check_lattice(shape, coupling, field, periodic), checks.positive("temperature", temperature)
-    given = lattice.coupling[0, :, 0] if lattice.coupling.ndim and len(lattice.shape) == 1 else lattice.coupling
-    checks.refuse("coupling", given, given < 0, "0 or more for coupling from the past; mt.ising.sample takes any sign")
+    if lattice.coupling.min() < 0:
+        raise ValueError(
+            f"coupling has an entry of {lattice.coupling.min():g}, but coupling from the past needs all to be 0 or "
+            "more; mt.ising.sample takes any sign"
+        )
     default = min(DEFAULT_SWEEPS, DEFAULT_UPDATES // lattice.size)
     limit = default if max_sweeps is None else checks.integer("max_sweeps", max_sweeps, 1)
     kernel, watch = load_kernel("ising.sweeps", backend), Watch(progress=progress)

@@ -149,7 +149,9 @@ def _wolff_moves(lattice: Lattice, temperatures: Floats, clusters: int | None) -
     """
     if clusters is not None:
         return np.full(len(temperatures), clusters, np.int64)
-    n, strength = lattice.size, np.abs(lattice.coupling).mean() / temperatures
+    bonds = np.abs(lattice.coupling)
+    mean_coupling = bonds.sum() / max(np.count_nonzero(bonds), 1)
+    n, strength = lattice.size, mean_coupling / temperatures
     if min(lattice.rows, lattice.columns) == 1:
         share = np.exp(-2 * strength)
     else:

@@ -46,6 +46,12 @@ cdef struct Move:
     Py_ssize_t work  # since the last look for Ctrl-C
 
 
+cdef Move _first_move(lattice, int8_t[::1] spins, stream) except *:
+    cdef Move move
+    move.grid, move.key, move.work = grid_of(lattice, spins), key_of(stream), 0
+    return move
+
+
 cdef inline int _count_work(Move* move, Py_ssize_t sites) except -1 nogil:
     move.work += sites
     if move.work > PATIENCE:
@@ -94,22 +100,23 @@ cdef void _join_backward(
 ) noexcept nogil:
     # Join some sites of one row to their neighbors to the left and above.
     cdef const int8_t* s = grid.spins
+    cdef const int8_t* down = wishes + grid.rows * grid.columns
     cdef int32_t[CHUNK] joined_above
     cdef int32_t width = grid.columns, found = 0, run = first, i
     cdef bint left, above, left_above, closed = False
-    if first % width and wishes[2 * first - 2] == s[first - 1] * s[first]:
+    if first % width and wishes[first - 1] == s[first - 1] * s[first]:
         run = parent[first - 1]
     parent[first] = run
     if first >= width:
-        closed = wishes[2 * (first - width) + 1] == s[first - width] * s[first]
+        closed = down[first - width] == s[first - width] * s[first]
         joined_above[0], found = first, closed
     for i in range(first + 1, first + count):
-        left = wishes[2 * i - 2] == s[i - 1] * s[i]
+        left = wishes[i - 1] == s[i - 1] * s[i]
         run = max(run, i & (left - 1))
         parent[i] = run
         if first >= width:
-            above = wishes[2 * (i - width) + 1] == s[i - width] * s[i]
-            left_above = wishes[2 * (i - width) - 2] == s[i - width - 1] * s[i - width]
+            above = down[i - width] == s[i - width] * s[i]
+            left_above = wishes[i - width - 1] == s[i - width - 1] * s[i - width]
             closed &= left & left_above  # then i already reaches the site above it
             joined_above[found] = i
             found += above > closed
@@ -123,10 +130,10 @@ cdef void _join_seams(const Grid* grid, const int8_t* wishes, int32_t* parent) n
     cdef Py_ssize_t width = grid.columns, last_row = (grid.rows - 1) * width, k, i
     for k in range(grid.rows * grid.wraps_across):
         i = k * width + width - 1
-        if wishes[2 * i] == s[i] * s[k * width]:
+        if wishes[i] == s[i] * s[k * width]:
             _join(parent, i, k * width)
     for k in range(width * grid.wraps_down):
-        if wishes[2 * (last_row + k) + 1] == s[last_row + k] * s[k]:
+        if wishes[grid.rows * width + last_row + k] == s[last_row + k] * s[k]:
             _join(parent, last_row + k, k)
 
 
@@ -172,7 +179,7 @@ cdef hot _flip_clusters(
 
 
 def swendsen_wang(lattice, int8_t[::1] spins, stream, uint64_t first, const double[:] temperatures):
-    cdef Move move = Move(grid_of(lattice, spins), key_of(stream), 0, 0, 0)
+    cdef Move move = _first_move(lattice, spins, stream)
     cdef Py_ssize_t sites = spins.shape[0], t, k, i
     cdef bint in_field = move.grid.fields or move.grid.field != 0
     cdef int8_t[::1] wishes = np.empty(2 * sites, np.int8), signs = np.empty(sites, np.int8)
@@ -266,7 +273,7 @@ cdef int _wolff_move(Move* move, Draws* draws, Cluster* cluster) except -1 nogil
 
 
 def wolff(lattice, int8_t[::1] spins, stream, uint64_t first, const double[:] temperatures, const int64_t[:] moves):
-    cdef Move move = Move(grid_of(lattice, spins), key_of(stream), 0, 0, 0)
+    cdef Move move = _first_move(lattice, spins, stream)
     cdef int32_t[::1] sites = np.empty(len(spins) + 1, np.int32)  # one more, for the candidate at the end
     cdef int8_t[::1] saved = np.empty(len(spins) + 1, np.int8)
     cdef Cluster cluster = Cluster(&sites[0], &saved[0], 0)

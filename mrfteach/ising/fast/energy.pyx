@@ -35,12 +35,12 @@ cdef inline Py_ssize_t _product_sum(i8_in a, i8_in b, Py_ssize_t count, bint tim
     cdef int8_t[LANES] lanes
     cdef int8_t mask = -times_b
     cdef int16_t part
-    cdef Py_ssize_t total = 0, depth, i, j
+    cdef Py_ssize_t total = 0, depth, j, _
     while count >= LANES:
         depth = min(count // LANES, DEPTH)
         for j in range(LANES):
             lanes[j] = 0
-        for i in range(depth):
+        for _ in range(depth):
             for j in range(LANES):
                 lanes[j] += (a[j] ^ (b[j] & mask)) | 1
             a, b = a + LANES, b + LANES
@@ -54,10 +54,8 @@ cdef inline Py_ssize_t _product_sum(i8_in a, i8_in b, Py_ssize_t count, bint tim
     return total + part
 
 
-cdef inline double _weighted_sum(
-    f64_in weights, Py_ssize_t stride, i8_in a, i8_in b, Py_ssize_t count, bint times_b
-) noexcept nogil:
-    # Σ w·a·b, or Σ w·a, with w[i] at weights[stride·i].
+cdef inline double _weighted_sum(f64_in weights, i8_in a, i8_in b, Py_ssize_t count, bint times_b) noexcept nogil:
+    # Σ w·a·b, or Σ w·a.
     cdef double[LANES] lanes
     cdef int8_t mask = -times_b
     cdef double total = 0
@@ -67,11 +65,11 @@ cdef inline double _weighted_sum(
     for block in range(count // LANES):
         i = block * LANES
         for j in range(LANES):
-            lanes[j] += weights[stride * (i + j)] * <int8_t>((a[i + j] ^ (b[i + j] & mask)) | 1)
+            lanes[j] += weights[i + j] * <int8_t>((a[i + j] ^ (b[i + j] & mask)) | 1)
     for j in range(LANES if whole else 0):
         total += lanes[j]
     for i in range(whole, count):
-        total += weights[stride * i] * <int8_t>((a[i] ^ (b[i] & mask)) | 1)
+        total += weights[i] * <int8_t>((a[i] ^ (b[i] & mask)) | 1)
     return total
 
 
@@ -81,7 +79,7 @@ cdef inline double _bond_sum(
     # Over `count` bonds that join first + k to other + k; in units of J if there is just one.
     cdef const int8_t* s = grid.spins
     if grid.couplings:
-        return _weighted_sum(grid.couplings + 2 * first + direction, 2, s + first, s + other, count, True)
+        return _weighted_sum(grid.couplings + direction * grid.rows * grid.columns + first, s + first, s + other, count, True)
     return _product_sum(s + first, s + other, count, True)
 
 
@@ -89,16 +87,17 @@ cdef hot _measure_band(const Grid* grid, Py_ssize_t top, Py_ssize_t bottom, doub
     cdef const int8_t* s = grid.spins
     cdef Py_ssize_t width = grid.columns, first = top * width, count = (bottom - top) * width, row, last
     cdef Py_ssize_t inner = count - width if bottom == grid.rows else count
-    cdef double bonds = _bond_sum(grid, 0, first, first + 1, count - 1) + _bond_sum(grid, 1, first, first + width, inner)
+    cdef double bonds = _bond_sum(grid, 0, first, first + 1, count - 1)
     cdef int seam
+    bonds += _bond_sum(grid, 1, first, first + width, inner)
     if bottom == grid.rows and grid.wraps_down:
         bonds += _bond_sum(grid, 1, first + inner, 0, width)
     for row in range(top, bottom):  # the long vector joined each row's last site to the next row's first
         last = row * width + width - 1
         seam = s[last] * (grid.wraps_across * s[last - width + 1] - (s[last + 1] if row + 1 < bottom else 0))
-        bonds += grid.couplings[2 * last] * seam if grid.couplings else seam
+        bonds += grid.couplings[last] * seam if grid.couplings else seam
     out[0], out[1] = bonds, _product_sum(s + first, s + first, count, False)
-    out[2] = _weighted_sum(grid.fields + first, 1, s + first, s + first, count, False) if grid.fields else out[1]
+    out[2] = _weighted_sum(grid.fields + first, s + first, s + first, count, False) if grid.fields else out[1]
     return 0
 
 

@@ -1,6 +1,6 @@
 # What the Ising kernels share: the lattice as C sees it, a site's neighbors, and the two update rules.
 
-from libc.stdint cimport int8_t
+from libc.stdint cimport int8_t, int32_t
 
 from mrfteach._core.fast.elementary cimport vector_exp
 
@@ -10,26 +10,26 @@ cdef struct Grid:
     Py_ssize_t rows, columns
     bint wraps_across, wraps_down  # a periodic side of 1 does not: no site is bonded to itself
     double coupling, field  # they hold everywhere if the array below is NULL
-    const double* couplings  # two a site, to the right and downward; 0 where there is no bond
+    const double* couplings  # each site's bond to the right, then each site's downward; 0 where there is no bond
     const double* fields
 
 
 cdef struct Neighbors:  # to the left, to the right, upward and downward; at an open side, wrapped but not bonded
-    Py_ssize_t[4] site
-    Py_ssize_t[4] bond
+    int32_t[4] site
+    int32_t[4] bond
     int[4] bonded
 
 
-cdef inline Neighbors neighbors_of(const Grid* grid, Py_ssize_t row, Py_ssize_t column) noexcept nogil:
+cdef inline Neighbors neighbors_of(const Grid* grid, int32_t row, int32_t column) noexcept nogil:
     cdef Neighbors near
-    cdef Py_ssize_t width = grid.columns, i = row * width + column
+    cdef int32_t rows = grid.rows, width = grid.columns, sites = rows * width, i = row * width + column
     near.site[0] = i - 1 if column > 0 else i + width - 1
     near.site[1] = i + 1 if column + 1 < width else i - column
-    near.site[2] = i - width if row > 0 else i + (grid.rows - 1) * width
-    near.site[3] = i + width if row + 1 < grid.rows else column
-    near.bond[0], near.bond[1], near.bond[2], near.bond[3] = 2 * near.site[0], 2 * i, 2 * near.site[2] + 1, 2 * i + 1
+    near.site[2] = i - width if row > 0 else i + sites - width
+    near.site[3] = i + width if row + 1 < rows else column
+    near.bond[0], near.bond[1], near.bond[2], near.bond[3] = near.site[0], i, sites + near.site[2], sites + i
     near.bonded[0], near.bonded[1] = grid.wraps_across | (column > 0), grid.wraps_across | (column + 1 < width)
-    near.bonded[2], near.bonded[3] = grid.wraps_down | (row > 0), grid.wraps_down | (row + 1 < grid.rows)
+    near.bonded[2], near.bonded[3] = grid.wraps_down | (row > 0), grid.wraps_down | (row + 1 < rows)
     return near
 
 

@@ -1,262 +1,259 @@
 """Single-spin samplers.
 
-The checkerboard scan is fast because sites of one color do not touch, so a row's are updated side by side:
+All three scans are fast because a toss takes only the 16 leading bits of its uniform, so one block of the generator
+serves 16 sites; the other bits are made for about one toss in 65,536 (tosses.pxd). And each does what it can in
+vector loops:
 
-- Two neighboring bytes are read as one 16-bit lane whose low byte is the site, so the colors need not be stored apart.
-- A toss compares the 16 leading bits of its uniform with those of its chance. One block of the generator serves 16
-  sites, and the remaining bits are made only on a tie, once in 65,536 tosses.
-- With one coupling and one field, a chance depends only on the spin and the sum of its neighbors, and is looked up.
+- Checkerboard. Sites of one color do not touch, and each pair of bytes holds one of either color. So the lattice, as it
+  is stored, is a vector of 16-bit lanes with one site to update in each.
+- Systematic. A site waits only for its left neighbor, so its level is found beforehand for both values of that spin.
+- Random. The sites and their neighbors' places are worked out ahead, which leaves a loop with no branch to guess.
 
-The first and last columns, ties, and the other two scans take the plain route, `_update_site`.
+The first and last columns, and tosses too close to call, take the plain route, `update_site`.
 """
 
 import numpy as np
 
 from cython.parallel cimport prange
-from libc.stdint cimport int8_t, uint16_t, uint32_t, uint64_t
-from libc.string cimport memcpy
+from libc.stdint cimport int8_t, int32_t, uint16_t, uint64_t
+from libc.string cimport memcpy, memset
 
 from mrfteach._runtime.fast.machine cimport check_signals, threads_for
 from mrfteach._runtime.fast.simd cimport hot
-from mrfteach._runtime.fast.threefry cimport Key, fill_uniforms, fill_words, key_of, uniform_at
+from mrfteach._runtime.fast.threefry cimport fill_uniforms, key_of
 from mrfteach.ising.fast.energy cimport grid_of, measure
-from mrfteach.ising.fast.grid cimport Grid, Neighbors, chunks_in, field_at, gibbs_chance, metropolis_chance, neighbors_of
+from mrfteach.ising.fast.grid cimport Neighbors, chunks_in, neighbors_of
+from mrfteach.ising.fast.tosses cimport (
+    LANES,
+    PIECE,
+    SITES,
+    Piece,
+    Sweep,
+    find_levels,
+    lane,
+    leading_bits,
+    piece_at,
+    set_temperature,
+    too_close,
+    update_site,
+    whole_lanes,
+)
 
 
 cdef enum:
-    LANES = 32  # vector loops run on to a multiple of this, and their surplus is thrown away
-    PIECE = 256  # sites that are updated at once
-    STOCK = 4096  # tosses whose leading bits are made at once
-    SHORTEST = 4  # a shorter piece is quicker site by site
-    SCALE = 65536
+    CHUNK = 2048  # tosses that are made at once
+    WORDS = 544  # hold their leading bits, and a vector of blocks to spare
+    BOTH_BYTES = 0xFFFF
+    SHORTEST = 24  # a shorter stretch of a row is quicker site by site
 
 
-cdef enum:  # the channels of the random stream
-    LEADING, REMAINDER, SITES
+# Checkerboard. Pair k is the sites 2k and 2k + 1, and its site of a color is that color's toss number k.
+
+cdef struct Pairs:
+    uint16_t[CHUNK + LANES] levels
+    uint16_t[CHUNK + LANES] kept  # the byte that is of the other color; both, if the site is left for the plain route
+    int32_t[CHUNK] row, column  # of the sites so left
+    Py_ssize_t left_over
 
 
-cdef struct Sweep:
-    Grid grid
-    Key key
-    uint64_t step
-    bint metropolis, tabled
-    double beta
-    double[2][9] chances  # times SCALE, by [spin is +1][sum of the neighbors + 4]
-    uint16_t[2][9] levels  # their leading bits
+cdef inline Py_ssize_t _site_in(Py_ssize_t pair, int color, Py_ssize_t width) noexcept nogil:
+    return 2 * pair + ((color + (0 if width & 1 else 2 * pair // width)) & 1)
 
 
-cdef struct Stock:  # the leading bits of tosses first, ..., end − 1
-    Py_ssize_t first, end
-    uint64_t[(STOCK + LANES) >> 2] words
-
-
-cdef inline uint16_t _lane(const void* bytes, Py_ssize_t j) noexcept nogil:
-    cdef uint16_t lane
-    memcpy(&lane, <const char*>bytes + 2 * j, 2)
-    return lane
-
-
-cdef inline Py_ssize_t _whole_lanes(Py_ssize_t count) noexcept nogil:
-    return (count + LANES - 1) & -LANES
-
-
-cdef inline const char* _leading_bits(const Sweep* w, Stock* stock, Py_ssize_t toss, Py_ssize_t count) noexcept nogil:
-    cdef Py_ssize_t wanted
-    if toss + count > stock.end:
-        stock.first = toss & -16
-        wanted = _whole_lanes(min(w.grid.rows * w.grid.columns - stock.first, STOCK))
-        fill_words(w.key, w.step, LEADING, stock.first // 4, wanted // 4, stock.words)
-        stock.end = stock.first + wanted
-    return <const char*>stock.words + 2 * (toss - stock.first)
-
-
-cdef inline double _chance(bint metropolis, double spin, double x) noexcept nogil:
-    return SCALE * (metropolis_chance(spin, x) if metropolis else gibbs_chance(x))
-
-
-cdef inline uint16_t _level(double chance) noexcept nogil:
-    return <uint16_t><int>min(chance, SCALE - 1.0)
-
-
-cdef void _set_temperature(Sweep* w, double temperature) noexcept nogil:
-    cdef int up, k
-    w.beta = 1 / temperature
-    for up in range(2 * w.tabled):
-        for k in range(9):
-            w.chances[up][k] = _chance(w.metropolis, 2 * up - 1, (w.grid.coupling * (k - 4) + w.grid.field) * w.beta)
-            w.levels[up][k] = _level(w.chances[up][k])
-
-
-cdef inline void _update_site(
-    const Sweep* w, Py_ssize_t row, Py_ssize_t column, Py_ssize_t toss, uint16_t leading
+cdef inline void _prepare_pairs(
+    const Sweep* w, int color, Py_ssize_t first, Py_ssize_t count, Pairs* pairs
 ) noexcept nogil:
-    cdef Neighbors near = neighbors_of(&w.grid, row, column)
-    cdef int8_t* spins = w.grid.spins
-    cdef Py_ssize_t i = row * w.grid.columns + column
-    cdef int total = 0, k
-    cdef double b = 0, chance
-    for k in range(4):
-        total += near.bonded[k] * spins[near.site[k]]
-    if w.tabled:
-        chance = w.chances[spins[i] > 0][total + 4]
-    else:
-        if w.grid.couplings:
-            for k in range(4):
-                b += w.grid.couplings[near.bond[k]] * spins[near.site[k]]
+    cdef Py_ssize_t width = w.grid.columns, site = _site_in(first, color, width)
+    cdef Py_ssize_t row = site // width, column = site % width, k = 0, left_over = 0, taken, j
+    cdef uint16_t kept
+    while k < count:
+        if column == 0 or column == width - 1:
+            pairs.kept[k], pairs.row[left_over], pairs.column[left_over] = BOTH_BYTES, row, column
+            left_over, taken = left_over + 1, 1
         else:
-            b = w.grid.coupling * total
-        chance = _chance(w.metropolis, spins[i], (b + field_at(&w.grid, i)) * w.beta)
-    if leading == <int>chance:
-        spins[i] = 1 if leading + uniform_at(w.key, w.step, REMAINDER, toss) < chance else -1
-    else:
-        spins[i] = 2 * (leading < <int>chance) - 1
+            taken = min((width - column) >> 1, count - k, PIECE)
+            find_levels(w, piece_at(&w.grid, row, column, taken), pairs.levels + k)
+            kept = 0x00FF if (row * width + column) & 1 else 0xFF00
+            for j in range(whole_lanes(taken)):
+                pairs.kept[k + j] = kept
+        k, column = k + taken, column + 2 * taken
+        while column >= width:
+            row, column = row + 1, (row + 1 + color) & 1
+    pairs.left_over = left_over
 
 
-cdef struct Piece:  # every second site of part of a row; a row that is not there is one of zeros
-    Py_ssize_t count
-    Py_ssize_t site, site_above
-    const int8_t* here
-    const int8_t* above
-    const int8_t* below
-    int neighbors
-
-
-cdef inline uint16_t _neighbor_sum(Piece p, Py_ssize_t j) noexcept nogil:
-    # In the low byte. Carries only go upward, so the other color does not disturb it.
-    return _lane(p.here - 1, j) + _lane(p.here + 1, j) + _lane(p.above, j) + _lane(p.below, j)
-
-
-cdef inline uint16_t _select(const uint16_t* five, uint16_t twice_k) noexcept nogil:
-    # five[k], by blends: an indexed load would not vectorize.
-    cdef uint16_t a = five[0], b = five[1], c = five[2], d = five[3], e = five[4]
-    cdef uint16_t low = b if twice_k & 2 else a, high = d if twice_k & 2 else c
-    low = high if twice_k & 4 else low
-    return e if twice_k & 8 else low
-
-
-cdef inline void _look_up_levels(const Sweep* w, Piece p, uint16_t* levels) noexcept nogil:
-    cdef uint16_t[2][5] table  # by [spin is +1][neighbors that are +1]
-    cdef uint16_t twice_up, if_up, if_down
-    cdef Py_ssize_t j
-    for j in range(5):
-        table[0][j] = w.levels[0][min(2 * j - p.neighbors + 4, 8)]
-        table[1][j] = w.levels[1][min(2 * j - p.neighbors + 4, 8)]
-    if w.metropolis:
-        for j in range(_whole_lanes(p.count)):
-            twice_up = _neighbor_sum(p, j) + p.neighbors
-            if_down, if_up = _select(table[0], twice_up), _select(table[1], twice_up)
-            levels[j] = if_down if _lane(p.here, j) & 2 else if_up
-    else:
-        for j in range(_whole_lanes(p.count)):
-            levels[j] = _select(table[0], _neighbor_sum(p, j) + p.neighbors)
-
-
-cdef inline void _compute_levels(const Sweep* w, Piece p, uint16_t* levels) noexcept nogil:
-    cdef double[PIECE] b
-    cdef const double* J = w.grid.couplings
-    cdef const double* h = w.grid.fields
-    cdef Py_ssize_t j
-    for j in range(_whole_lanes(p.count)):
-        b[j] = w.grid.coupling * <int8_t>_neighbor_sum(p, j)
-    if J:
-        for j in range(p.count):
-            b[j] = (
-                J[2 * p.site + 4 * j - 2] * <int8_t>_lane(p.here - 1, j)
-                + J[2 * p.site + 4 * j] * <int8_t>_lane(p.here + 1, j)
-                + J[2 * p.site_above + 4 * j + 1] * <int8_t>_lane(p.above, j)
-                + J[2 * p.site + 4 * j + 1] * <int8_t>_lane(p.below, j)
-            )
-    if h:
-        for j in range(p.count):
-            b[j] += h[p.site + 2 * j]
-    else:
-        for j in range(_whole_lanes(p.count)):
-            b[j] += w.grid.field
-    if w.metropolis:
-        for j in range(_whole_lanes(p.count)):
-            levels[j] = _level(_chance(True, <int8_t>_lane(p.here, j), b[j] * w.beta))
-    else:
-        for j in range(_whole_lanes(p.count)):
-            levels[j] = _level(_chance(False, 0, b[j] * w.beta))
-
-
-cdef inline bint _update_piece(
-    const Sweep* w, Py_ssize_t row, Py_ssize_t column, Py_ssize_t count, const char* leading
+cdef inline bint _toss_pairs(
+    const Pairs* pairs, const char* leading, uint16_t margin, Py_ssize_t count, int8_t* spins
 ) noexcept nogil:
-    # Update `count` sites of one color, none in the first or last column. On a tie, change nothing and say False.
-    cdef Neighbors near = neighbors_of(&w.grid, row, column)
-    cdef int8_t* spins = w.grid.spins
-    cdef Py_ssize_t site = row * w.grid.columns + column, zeros = w.grid.rows * w.grid.columns, j
-    cdef Piece p = Piece(
-        count, site, near.site[2], spins + site,
-        spins + (near.site[2] if near.bonded[2] else zeros), spins + (near.site[3] if near.bonded[3] else zeros),
-        2 + near.bonded[2] + near.bonded[3],
-    )
-    cdef uint16_t[PIECE] levels, lanes
-    cdef uint16_t closest = 1
-    if w.tabled:
-        _look_up_levels(w, p, levels)
-    else:
-        _compute_levels(w, p, levels)
-    for j in range(_whole_lanes(count)):
-        closest = min(closest, <uint16_t>(_lane(leading, j) ^ levels[j]))
-        lanes[j] = (_lane(p.here, j) & 0xFF00) | (0x01 if _lane(leading, j) < levels[j] else 0xFF)
-    if closest:
-        memcpy(spins + site, lanes, 2 * count)
-    return closest
+    # Returns whether some toss was too close to call. Its site is then unchanged.
+    cdef uint16_t unsure, any_unsure = 0, kept, pair
+    cdef Py_ssize_t k
+    for k in range(count):
+        unsure = -too_close(lane(leading, k), pairs.levels[k], margin)
+        kept, any_unsure = pairs.kept[k] | unsure, any_unsure | unsure
+        pair = (lane(spins, k) & kept) | ((0x0101 if lane(leading, k) < pairs.levels[k] else 0xFFFF) & ~kept)
+        memcpy(spins + 2 * k, &pair, 2)
+    return any_unsure
 
 
-cdef hot _update_color(const Sweep* w, int color, Py_ssize_t top, Py_ssize_t bottom) noexcept nogil:
-    cdef Py_ssize_t width = w.grid.columns, row, column, count, j
-    # Each pair of sites 2k and 2k + 1 has one of either color, so site i is number i // 2 of its own.
-    cdef Py_ssize_t earlier = color * ((w.grid.rows * width + 1) // 2), toss
+cdef inline Py_ssize_t _next_close_call(
+    const Pairs* pairs, const char* leading, uint16_t margin, Py_ssize_t k, Py_ssize_t count
+) noexcept nogil:
+    cdef uint16_t any_unsure = 0
+    cdef Py_ssize_t j
+    while k + LANES <= count and not any_unsure:
+        for j in range(LANES):
+            any_unsure |= too_close(lane(leading, k + j), pairs.levels[k + j], margin)
+        k += 0 if any_unsure else LANES
+    while k < count and not (too_close(lane(leading, k), pairs.levels[k], margin) and pairs.kept[k] != BOTH_BYTES):
+        k += 1
+    return k
+
+
+cdef hot _update_rows(Sweep w, int color, Py_ssize_t top, Py_ssize_t bottom) noexcept nogil:
+    cdef Py_ssize_t width = w.grid.columns, earlier = color * ((w.grid.rows * width + 1) // 2)
+    cdef Py_ssize_t first = (top * width + 1 - color) // 2, end = (bottom * width + 1 - color) // 2, count, site, k
+    cdef uint16_t margin = not w.tabled
+    cdef uint64_t[WORDS] words
     cdef const char* leading
-    cdef Stock stock
-    stock.first = stock.end = 0
-    for row in range(top, bottom):
-        column = (row + color) & 1
-        while column < width:
-            count = 1 if column == 0 or column == width - 1 else min((width - column) >> 1, PIECE)
-            toss = earlier + ((row * width + column) >> 1)
-            leading = _leading_bits(w, &stock, toss, count)
-            if count < SHORTEST or not _update_piece(w, row, column, count, leading):
-                for j in range(count):
-                    _update_site(w, row, column + 2 * j, toss + j, _lane(leading, j))
-            column += 2 * count
+    cdef Pairs pairs
+    while first < end:
+        count = min(end - first, CHUNK)
+        leading = leading_bits(&w, earlier + first, count, words)
+        _prepare_pairs(&w, color, first, count, &pairs)
+        if _toss_pairs(&pairs, leading, margin, count, w.grid.spins + 2 * first):
+            k = _next_close_call(&pairs, leading, margin, 0, count)
+            while k < count:
+                site = _site_in(first + k, color, width)
+                update_site(&w, site // width, site % width, earlier + first + k, lane(leading, k))
+                k = _next_close_call(&pairs, leading, margin, k + 1, count)
+        for k in range(pairs.left_over):
+            site = pairs.row[k] * width + pairs.column[k]
+            update_site(&w, pairs.row[k], pairs.column[k], earlier + (site >> 1), lane(leading, (site >> 1) - first))
+        first += count
     return 0
 
 
 cdef void _checkerboard_sweep(const Sweep* w) noexcept nogil:
-    cdef Py_ssize_t rows = w.grid.rows, band
-    cdef int bands = min(threads_for(rows * w.grid.columns * (0.1 if w.tabled else 0.5)), rows), color
+    # On a torus of odd height the last row touches the first row's sites of the same color, so it has to wait.
+    cdef Py_ssize_t rows = w.grid.rows - (w.grid.wraps_down & w.grid.rows), band
+    cdef int bands = min(threads_for(rows * w.grid.columns * (0.1 if w.tabled else 0.4)), rows), color
     for color in range(2):
         if bands == 1:
-            _update_color(w, color, 0, rows)
-            continue
-        for band in prange(bands, num_threads=bands, schedule="static"):
-            _update_color(w, color, band * (rows - 1) // bands, (band + 1) * (rows - 1) // bands)
-        _update_color(w, color, rows - 1, rows)  # on a torus of odd height it touches the first row's same color
+            _update_rows(w[0], color, 0, rows)
+        else:
+            for band in prange(bands, num_threads=bands, schedule="static"):
+                _update_rows(w[0], color, band * rows // bands, (band + 1) * rows // bands)
+        if rows < w.grid.rows:
+            _update_rows(w[0], color, rows, w.grid.rows)
 
 
-cdef hot _update_in_turn(const Sweep* w, bint random, Py_ssize_t first, Py_ssize_t count) noexcept nogil:
-    cdef uint32_t width = w.grid.columns, sites = w.grid.rows * width, site
-    cdef double[STOCK] picks
-    cdef Py_ssize_t j
-    cdef Stock stock
-    stock.first = stock.end = 0
-    cdef const char* leading = _leading_bits(w, &stock, first, count)
-    if random:
-        fill_uniforms(w.key, w.step, SITES, first, count, picks)
+# Systematic and random scans
+
+cdef inline void _update_stretch(
+    const Sweep* w, Py_ssize_t row, Py_ssize_t column, Py_ssize_t count, const char* leading, const int8_t* constants
+) noexcept nogil:
+    # Consecutive sites of a row, none in its first or last column.
+    cdef Py_ssize_t site = row * w.grid.columns + column, j
+    cdef int8_t* spins = w.grid.spins + site
+    cdef uint16_t[2][2][PIECE] halves  # the levels by [left neighbor is +1][j mod 2][j // 2]
+    cdef int8_t[2][2 * PIECE] outcomes  # the new spin by [left neighbor is +1][j], or 0 if too close to call
+    cdef uint16_t margin = not w.tabled, level
+    cdef int up, odd, spin = w.grid.spins[site - 1], if_up, if_down
+    cdef Piece p
+    for up in range(2):
+        for odd in range(2):
+            p = piece_at(&w.grid, row, column + odd, (count + 1 - odd) >> 1)
+            p.left = constants + up * 2 * PIECE
+            find_levels(w, p, halves[up][odd])
+        for j in range(whole_lanes((count + 1) >> 1)):
+            for odd in range(2):
+                level = halves[up][odd][j]
+                outcomes[up][2 * j + odd] = (1 if lane(leading, 2 * j + odd) < level else -1) & (
+                    too_close(lane(leading, 2 * j + odd), level, margin) - 1
+                )
     for j in range(count):
-        site = <uint32_t>(picks[j] * sites) if random else <uint32_t>(first + j)
-        _update_site(w, site // width, site % width, first + j, _lane(leading, j))
+        if_down, if_up = outcomes[0][j], outcomes[1][j]
+        spin = if_up ^ ((if_up ^ if_down) & spin >> 1)  # no branch: spin >> 1 is 0 for +1, and all ones for −1
+        if spin:
+            spins[j] = spin
+        else:
+            update_site(w, row, column + j, site + j, lane(leading, j))
+            spin = spins[j]
+
+
+cdef hot _update_in_order(Sweep w, Py_ssize_t first, Py_ssize_t count) noexcept nogil:
+    cdef Py_ssize_t width = w.grid.columns, row = first // width, column = first % width, k = 0, taken
+    cdef uint64_t[WORDS] words
+    cdef const char* leading = leading_bits(&w, first, count, words)
+    cdef int8_t[4 * PIECE] constants  # a row of −1 and a row of +1
+    memset(constants, -1, 2 * PIECE)
+    memset(constants + 2 * PIECE, 1, 2 * PIECE)
+    while k < count:
+        taken = min(width - 1 - column, count - k, 2 * PIECE)
+        if column == 0 or taken < SHORTEST:
+            taken = 1
+            update_site(&w, row, column, first + k, lane(leading, k))
+        else:
+            _update_stretch(&w, row, column, taken, leading + 2 * k, constants)
+        k, column = k + taken, column + taken
+        if column == width:
+            row, column = row + 1, 0
+    return 0
+
+
+cdef struct Visits:
+    int32_t[CHUNK] site, row
+    int32_t[4][CHUNK + 16] around  # padded, or all four would compete for the same lines of the cache
+
+
+cdef inline Py_ssize_t _update_until_a_tie(
+    const Sweep* w, const Visits* v, const char* leading, Py_ssize_t first, Py_ssize_t count
+) noexcept nogil:
+    cdef int8_t* s = w.grid.spins
+    cdef Py_ssize_t k
+    cdef int total, level
+    for k in range(first, count):
+        total = s[v.around[0][k]] + s[v.around[1][k]] + s[v.around[2][k]] + s[v.around[3][k]]
+        level = w.levels[s[v.site[k]] > 0][total + 4]
+        if lane(leading, k) == level:
+            return k
+        s[v.site[k]] = 2 * (lane(leading, k) < level) - 1
+    return count
+
+
+cdef hot _update_at_random(Sweep w, Py_ssize_t first, Py_ssize_t count) noexcept nogil:
+    cdef int32_t width = w.grid.columns, sites = w.grid.rows * width, site, row
+    cdef uint64_t[WORDS] words
+    cdef const char* leading = leading_bits(&w, first, count, words)
+    cdef double[CHUNK] picks
+    cdef Visits visits
+    cdef Neighbors near
+    cdef Py_ssize_t k, side
+    fill_uniforms(w.key, w.step, SITES, first, count, picks)
+    for k in range(count):
+        site = <int32_t>(picks[k] * sites)
+        row = <int32_t>((site + 0.5) * (1.0 / width))  # site // width, in a form that vectorizes
+        visits.site[k], visits.row[k], near = site, row, neighbors_of(&w.grid, row, site - row * width)
+        for side in range(4):
+            visits.around[side][k] = near.site[side] if near.bonded[side] else sites
+    k = 0
+    while k < count:
+        if w.tabled:
+            k = _update_until_a_tie(&w, &visits, leading, k, count)
+        if k < count:
+            update_site(&w, visits.row[k], visits.site[k] - visits.row[k] * width, first + k, lane(leading, k))
+            k += 1
     return 0
 
 
 cdef int _sequential_sweep(const Sweep* w, bint random) except -1 nogil:
     cdef Py_ssize_t sites = w.grid.rows * w.grid.columns, k
-    for k in range(chunks_in(sites, STOCK)):
-        _update_in_turn(w, random, k * STOCK, min(sites - k * STOCK, STOCK))
+    for k in range(chunks_in(sites, CHUNK)):
+        if random:
+            _update_at_random(w[0], k * CHUNK, min(sites - k * CHUNK, CHUNK))
+        else:
+            _update_in_order(w[0], k * CHUNK, min(sites - k * CHUNK, CHUNK))
         if k % 256 == 255:
             check_signals()
     return 0
@@ -276,7 +273,7 @@ def run(lattice, spins, stream, uint64_t first, const double[:] temperatures, st
         for t in range(temperatures.shape[0]):
             w.step = first + t
             if t == 0 or temperatures[t] != temperatures[t - 1]:
-                _set_temperature(&w, temperatures[t])
+                set_temperature(&w, temperatures[t])
             if checkerboard:
                 _checkerboard_sweep(&w)
             else:

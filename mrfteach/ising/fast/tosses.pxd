@@ -1,0 +1,222 @@
+# The coin toss of a single-spin update: exactly for one site, or to 16 bits for many sites at once.
+#
+# A spin becomes +1 if its uniform is below its chance. A `level` is the 16 leading bits of the chance, so the 16
+# leading bits of the uniform decide the toss unless they are too close to the level to call.
+
+from libc.math cimport fabsf
+from libc.stdint cimport int8_t, int16_t, uint16_t, uint64_t
+from libc.string cimport memcpy
+
+from mrfteach._runtime.fast.threefry cimport Block, Key, random_block, uniform_at
+from mrfteach.ising.fast.grid cimport Grid, Neighbors, field_at, gibbs_chance, metropolis_chance, neighbors_of
+
+
+cdef enum:
+    SCALE = 65536
+    LANES = 32  # vector loops run on to a multiple of this, and their surplus is thrown away
+    PIECE = 512  # the most sites in a Piece
+
+cdef enum:  # the channels of the random stream
+    LEADING, REMAINDER, SITES
+
+
+cdef struct Sweep:
+    Grid grid
+    Key key
+    uint64_t step
+    double beta
+    bint metropolis
+    bint tabled  # one coupling and one field, so that `levels` holds every case
+    uint16_t[2][9] levels  # by [spin is +1][sum of the neighbors + 4]
+
+
+cdef struct Piece:  # every second site of part of a row, with neither its first nor its last column
+    Py_ssize_t count, site, site_above
+    int neighbors
+    const int8_t* left
+    const int8_t* above  # a row that is not there is one of zeros
+    const int8_t* below
+
+
+cdef inline uint16_t lane(const void* bytes, Py_ssize_t j) noexcept nogil:
+    cdef uint16_t both
+    memcpy(&both, <const char*>bytes + 2 * j, 2)
+    return both
+
+
+cdef inline Py_ssize_t whole_lanes(Py_ssize_t count) noexcept nogil:
+    return (count + LANES - 1) & -LANES
+
+
+cdef inline const char* leading_bits(const Sweep* w, Py_ssize_t toss, Py_ssize_t count, uint64_t* words) noexcept nogil:
+    # Of `count` tosses from this one on, as lanes. A block holds 16, and blocks are made a vector of 8 at a time.
+    cdef Py_ssize_t i
+    cdef Block x
+    for i in range((toss % 16 + count + 127) // 128 * 8):
+        x = random_block(w.key, w.step, LEADING, toss // 16 + i)
+        words[4 * i], words[4 * i + 1], words[4 * i + 2], words[4 * i + 3] = x.a, x.b, x.c, x.d
+    return <const char*>words + 2 * (toss % 16)
+
+
+cdef inline double _chance(const Sweep* w, int spin, double b) noexcept nogil:
+    return SCALE * (metropolis_chance(spin, b * w.beta) if w.metropolis else gibbs_chance(b * w.beta))
+
+
+cdef inline void set_temperature(Sweep* w, double temperature) noexcept nogil:
+    cdef int up, k
+    w.beta = 1 / temperature
+    for up in range(2 * w.tabled):
+        for k in range(9):
+            w.levels[up][k] = <int>min(_chance(w, 2 * up - 1, w.grid.coupling * (k - 4) + w.grid.field), SCALE - 1.0)
+
+
+cdef inline bint too_close(uint16_t leading, uint16_t level, uint16_t margin) noexcept nogil:
+    return <uint16_t>(leading - level + margin) <= <uint16_t>(2 * margin)
+
+
+# One site
+
+cdef inline int _neighbor_sum(const Grid* grid, Py_ssize_t row, Py_ssize_t column) noexcept nogil:
+    cdef const int8_t* s = grid.spins
+    cdef Py_ssize_t width = grid.columns, i = row * width + column
+    cdef Neighbors near
+    cdef int total = 0, k
+    if 0 < row < grid.rows - 1:
+        if 0 < column < width - 1:
+            return s[i - 1] + s[i + 1] + s[i - width] + s[i + width]
+        if grid.wraps_across:
+            total = s[i - 1] + s[i - column] if column else s[i + 1] + s[i + width - 1]
+            return total + s[i - width] + s[i + width]
+    near = neighbors_of(grid, row, column)
+    for k in range(4):
+        total += near.bonded[k] * s[near.site[k]]
+    return total
+
+
+cdef inline double _local_field(const Grid* grid, Py_ssize_t row, Py_ssize_t column) noexcept nogil:
+    cdef Neighbors near
+    cdef double b = 0
+    cdef int k
+    if grid.couplings:
+        near = neighbors_of(grid, row, column)
+        for k in range(4):
+            b += grid.couplings[near.bond[k]] * grid.spins[near.site[k]]
+    else:
+        b = grid.coupling * _neighbor_sum(grid, row, column)
+    return b + field_at(grid, row * grid.columns + column)
+
+
+cdef inline void update_site(
+    const Sweep* w, Py_ssize_t row, Py_ssize_t column, Py_ssize_t toss, uint16_t leading
+) noexcept nogil:
+    cdef int8_t* spin = w.grid.spins + row * w.grid.columns + column
+    cdef double chance
+    cdef int level
+    if w.tabled:
+        level = w.levels[spin[0] > 0][_neighbor_sum(&w.grid, row, column) + 4]
+        if leading != level:
+            spin[0] = 2 * (leading < level) - 1
+            return
+    chance = _chance(w, spin[0], _local_field(&w.grid, row, column))
+    if leading == <int>chance:
+        spin[0] = 1 if leading + uniform_at(w.key, w.step, REMAINDER, toss) < chance else -1
+    else:
+        spin[0] = 2 * (leading < <int>chance) - 1
+
+
+# Many sites. Two bytes are read as one 16-bit lane whose low byte is the site.
+
+cdef inline Piece piece_at(const Grid* grid, Py_ssize_t row, Py_ssize_t column, Py_ssize_t count) noexcept nogil:
+    cdef Py_ssize_t width = grid.columns, sites = grid.rows * width, site = row * width + column
+    cdef const int8_t* s = grid.spins
+    cdef Py_ssize_t above = site - width, below = site + width
+    cdef bint has_above = grid.wraps_down | (above >= 0), has_below = grid.wraps_down | (below < sites)
+    above, below = above if above >= 0 else above + sites, below if below < sites else column
+    return Piece(
+        count, site, above, 2 + has_above + has_below,
+        s + site - 1, s + (above if has_above else sites), s + (below if has_below else sites),
+    )
+
+
+cdef inline uint16_t _lane_sum(Piece p, const int8_t* here, Py_ssize_t j) noexcept nogil:
+    # Of the neighbors, in the low byte. Carries only go upward, so the high bytes do not disturb it.
+    return lane(p.left, j) + lane(here + 1, j) + lane(p.above, j) + lane(p.below, j)
+
+
+cdef inline uint16_t _blend(uint16_t clear, uint16_t set_, uint16_t lanes, int bit) noexcept nogil:
+    cdef int16_t mask = <int16_t>(lanes << (15 - bit)) >> 15
+    return clear ^ ((clear ^ set_) & mask)
+
+
+cdef inline uint16_t _select(const uint16_t* row, int neighbors, uint16_t twice_up) noexcept nogil:
+    # By blends, since an indexed load would not vectorize. With k neighbors at +1, their sum is 2k − neighbors.
+    cdef uint16_t none = row[4 - neighbors], one = row[6 - neighbors], two = row[8 - neighbors]
+    cdef uint16_t three = row[min(10 - neighbors, 8)], four = row[8]
+    cdef uint16_t fewer = _blend(_blend(none, one, twice_up, 1), _blend(two, three, twice_up, 1), twice_up, 2)
+    return _blend(fewer, four, twice_up, 3)
+
+
+cdef inline void _look_up_levels(const Sweep* w, Piece p, uint16_t* levels) noexcept nogil:
+    cdef const int8_t* here = w.grid.spins + p.site
+    cdef uint16_t twice_up, if_up, if_down
+    cdef Py_ssize_t j
+    if w.metropolis:
+        for j in range(whole_lanes(p.count)):
+            twice_up = _lane_sum(p, here, j) + p.neighbors
+            if_down, if_up = _select(w.levels[0], p.neighbors, twice_up), _select(w.levels[1], p.neighbors, twice_up)
+            levels[j] = _blend(if_up, if_down, lane(here, j), 1)
+    else:
+        for j in range(whole_lanes(p.count)):
+            levels[j] = _select(w.levels[0], p.neighbors, _lane_sum(p, here, j) + p.neighbors)
+
+
+cdef inline float _rough_exp(float x) noexcept nogil:
+    # For x ≥ 0, as exp(x/16)¹⁶. Its reciprocal is within 3e-6 of exp(−x), which is a fifth of a level.
+    cdef float one = 1, half = 0.5, c3 = 1.0 / 6, c4 = 1.0 / 24, largest = 32, sixteenth = 1.0 / 16  # not doubles
+    cdef float y = min(x, largest) * sixteenth
+    cdef float e = one + y * (one + y * (half + y * (c3 + y * c4)))
+    e *= e
+    e *= e
+    e *= e
+    return e * e
+
+
+cdef inline void _estimate_levels(const Sweep* w, Piece p, uint16_t* levels) noexcept nogil:
+    cdef const int8_t* here = w.grid.spins + p.site
+    cdef const double* across = w.grid.couplings
+    cdef const double* down
+    cdef double[PIECE] b
+    cdef double J = w.grid.coupling, twice_beta = 2 * w.beta, h = 0 if w.grid.fields else w.grid.field
+    cdef float x, e, spin, share, zero = 0, half = 0.5, one = 1, top = SCALE - 1
+    cdef Py_ssize_t j
+    for j in range(whole_lanes(p.count)):
+        b[j] = J * <int8_t>_lane_sum(p, here, j)
+    if across:
+        down = across + w.grid.rows * w.grid.columns
+        for j in range(p.count):
+            b[j] = (
+                across[p.site + 2 * j - 1] * <int8_t>lane(p.left, j)
+                + across[p.site + 2 * j] * <int8_t>lane(here + 1, j)
+                + down[p.site_above + 2 * j] * <int8_t>lane(p.above, j)
+                + down[p.site + 2 * j] * <int8_t>lane(p.below, j)
+            )
+    for j in range(p.count if w.grid.fields else 0):
+        b[j] += w.grid.fields[p.site + 2 * j]
+    if w.metropolis:
+        for j in range(whole_lanes(p.count)):
+            spin, x = <int8_t>lane(here, j), <float>((b[j] + h) * twice_beta)
+            share = half / _rough_exp(max(spin * x, zero))
+            levels[j] = <int>((one - share if spin > zero else share) * top + half)
+    else:
+        for j in range(whole_lanes(p.count)):
+            x = <float>((b[j] + h) * twice_beta)
+            e = _rough_exp(fabsf(x))
+            levels[j] = <int>((e if x > zero else one) / (one + e) * top + half)
+
+
+cdef inline void find_levels(const Sweep* w, Piece p, uint16_t* levels) noexcept nogil:
+    # Those from the table are exact, and the others may be off by one.
+    if w.tabled:
+        _look_up_levels(w, p, levels)
+    else:
+        _estimate_levels(w, p, levels)
