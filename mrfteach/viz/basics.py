@@ -79,7 +79,7 @@ def image(pixels: ArrayLike, title: str = "", *, ax: Axes | None = None, bar: st
     ax = axes(ax)
     drawn = ax.imshow(values, cmap=options.pop("cmap", "gray"), **options)
     if bar:
-        ax.figure.colorbar(drawn, ax=ax, label=bar, shrink=0.8)
+        ax.figure.colorbar(drawn, cax=ax.inset_axes((1.03, 0, 0.04, 1)), label=bar)
     ax.set(title=title, xticks=[], yticks=[])
     ax.spines[:].set(visible=True, color="0.7", linewidth=0.6)
     return ax
