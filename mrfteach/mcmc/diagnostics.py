@@ -24,7 +24,7 @@ def autocorrelation(draws: ArrayLike, max_lag: int | None = None) -> Floats:
     >>> autocorrelation([1, -1] * 50, 2).round(2).tolist()
     [1.0, -0.99, 0.98]
     """
-    chains = _checked_chains(draws)
+    chains = check_chains(draws)
     last = chains.shape[1] - 1
     lags = 1 + (last if max_lag is None else checks.integer("max_lag", max_lag, 0, last))
     covariance = _autocovariance(_standardized(chains), lags)
@@ -44,7 +44,7 @@ def autocorrelation_time(draws: ArrayLike) -> float:
     >>> round(autocorrelation_time(each_five_times))
     5
     """
-    chains = _checked_chains(draws)
+    chains = check_chains(draws)
     if chains.min() == chains.max():
         return float(chains.shape[1])
     return _integrated_time(_halves(chains))
@@ -65,7 +65,7 @@ def effective_sample_size(draws: ArrayLike, *, method: Literal["mean", "bulk"] =
     >>> effective_sample_size([[1] * 1000, [-1] * 1000]) < 3  # two stuck chains
     True
     """
-    chains = _checked_chains(draws)
+    chains = check_chains(draws)
     checks.choice("method", method, ("mean", "bulk"))
     if chains.min() == chains.max():
         return float(len(chains))
@@ -87,7 +87,7 @@ def r_hat(draws: ArrayLike) -> float:
     >>> r_hat([[1] * 1000, [-1] * 1000])
     inf
     """
-    halves = _halves(_checked_chains(draws))
+    halves = _halves(check_chains(draws))
     order = halves.argsort(axis=None)
     values = halves.take(order)
     place = _spread_ratio(_scores_of_sorted(values, order).reshape(halves.shape))
@@ -111,7 +111,7 @@ def relaxation_time(draws: ArrayLike) -> float:
     >>> round(relaxation_time(flips.cumsum() % 2) * -np.log(0.9).item(), 1)
     1.0
     """
-    chains = _checked_chains(draws)
+    chains = check_chains(draws)
     rho = autocorrelation(chains, chains.shape[1] // 10)
     if rho.min() >= 0.2:
         raise ValueError("the draws are still correlated after a tenth of the run: run the chains for longer")
@@ -121,7 +121,8 @@ def relaxation_time(draws: ArrayLike) -> float:
     return -1 / math.log(ratio) if ratio > 0 else 0.0
 
 
-def _checked_chains(draws: ArrayLike) -> Floats:
+def check_chains(draws: ArrayLike) -> Floats:
+    """Draws as a (chain, draw) array of floats, to be read only."""
     chains = checks.finite_array("draws", draws)
     if chains.ndim not in (1, 2) or chains.size == 0 or chains.shape[-1] < 4:
         raise ValueError(

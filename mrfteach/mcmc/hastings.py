@@ -13,6 +13,8 @@ from .._runtime.driver import Callback, Watch
 from .._runtime.results import Result
 from .._runtime.streams import Rng, generator
 
+NUMBERS = (float, int, np.floating, np.integer)
+
 
 class Chain(Result):
     """The last state and its energy, the energy after each step, the share of proposals accepted, and the draws."""
@@ -79,30 +81,31 @@ def metropolis_hastings(
 
     def advance(first: int, count: int) -> None:
         nonlocal x, current, accepted
-        states = []
-        for step, t, coin in zip(range(first, steps), schedule[first:], coins.standard_exponential(count).tolist()):
+        states, trace = [], []
+        # An exponential variable passes a rise in E/T with the chance min(1, exp(−rise)).
+        for t, coin in zip(schedule[first : first + count].tolist(), coins.standard_exponential(count).tolist()):
             y = own(propose(own(x), proposals))
-            proposed = _checked("energy", energy(y))
-            rise = (proposed - current) / float(t)
+            proposed = energy(y)
+            if not (isinstance(proposed, float) and proposed > -math.inf):
+                proposed = _checked("energy", proposed)
             if log_proposal and proposed < math.inf:
-                rise += _log_bias(log_proposal, x, y)
-            if rise <= coin:  # an exponential variable passes `rise` with the chance min(1, exp(−rise))
+                coin -= _log_bias(log_proposal, x, y)
+            if proposed - current <= t * coin:
                 x, current, accepted = y, proposed, accepted + 1
-            energies[step] = current
-            if every and (step + 1) % every == 0:
+            trace.append(current)
+            if every and (first + len(trace)) % every == 0:
                 states.append(x)
+        energies[first : first + count] = trace
         if states:
             kept.append(np.array(states))
 
     done = watch.drive(advance, steps, lambda: x).steps
     history = np.concatenate([np.empty((0, *start.shape), start.dtype), *kept]) if every else None
-    return Chain(x, current, energies[:done], accepted / max(done, 1), history)
+    return Chain(x, float(current), energies[:done], accepted / max(done, 1), history)
 
 
 def _same_number(value: Any) -> Any:
-    if not isinstance(value, float | int | np.number | np.bool_):
-        return _copy_of_shape(())(value).item()
-    return value
+    return value if isinstance(value, NUMBERS) else _copy_of_shape(())(value).item()
 
 
 def _copy_of_shape(shape: tuple[int, ...]) -> Callable[[Any], NDArray[Any]]:

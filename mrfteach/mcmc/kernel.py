@@ -81,7 +81,7 @@ class Kernel(Summarized):
 
     @classmethod
     def _exact(cls, matrix: Floats, stationary: Floats | None, allowed: NDArray[np.bool_], steps: int) -> Self:
-        """Take over a matrix that was built to keep its law, with no copy. Huge costs round too coarsely to check it."""
+        """Take over, with no copy and no checks, a matrix that was built to keep its law."""
         kernel = cls.__new__(cls)
         kernel.matrix, kernel.allowed = checks.read_only(matrix), checks.read_only(allowed)
         kernel._known, kernel.steps_per_sweep = None if stationary is None else checks.read_only(stationary), steps
@@ -197,7 +197,7 @@ class Kernel(Summarized):
         return matrices.advance(self._start(initial), self.matrix, checks.integer("steps", steps, 0, 2**62))
 
     def distance(self, steps: ArrayLike, initial: ArrayLike | None = None) -> Any:
-        """The total variation ½·Σ|P₀·K^M − P| for one M or an array of them; from the worst start unless one is given."""
+        """The total variation ½·Σ|P₀·K^M − P| for one M or an array of them, from `initial` or the worst start."""
         counts = checks.index_array("steps", steps, 2**31 - 1)
         laws = np.eye(len(self._inner)) if initial is None else self._start(initial)[None, self.allowed]
         distances, done = np.empty(counts.shape), 0

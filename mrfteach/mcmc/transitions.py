@@ -17,7 +17,7 @@ from .kernel import MAX_STATES, Kernel, check_matrix
 
 type Scan = Literal["random", "systematic", "checkerboard"]
 
-MAX_NODES = 64  # only a model with one label gets here with more than 13
+MAX_NODES = 64  # only a model with one label can have more than 13
 
 
 def gibbs_kernel(
@@ -122,8 +122,8 @@ def hastings_kernel(target: ArrayLike, proposal: ArrayLike) -> Kernel:
     if p.shape != (len(q),) or not p.any():
         raise ValueError(f"target must have one weight for each of the {len(q)} states, and they must not all be 0")
     p = p / p.sum()
-    forward = p[:, None] * q
-    matrix = q * np.divide(forward.T, forward, out=np.ones_like(q), where=forward.T < forward)
+    forward, back = p[:, None] * q, p * q.T
+    matrix = q * np.divide(back, forward, out=np.ones_like(q), where=back < forward)
     matrix[np.diag_indices_from(q)] += (q - matrix).sum(axis=1)
     return Kernel(matrix, stationary=p, allowed=p > 0)
 
@@ -192,4 +192,4 @@ def _combine(updates: list[Any], scan: Scan, weights: Floats, law: Distribution)
         for update in reversed(updates[:-1]):
             matrix = update @ matrix
     steps = len(updates) if scan == "random" else 1
-    return Kernel._exact(matrix, law.probabilities, law.energies < np.inf, steps)
+    return Kernel._exact(matrix, law.probabilities, np.isfinite(law.energies), steps)
