@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._runtime.checks import Floats
+from .sheets import SEED_VARIABLE
 
-SEED_VARIABLE = "MRFTEACH_SEED"
 # A normal variable passes this with probability 1e-6: the chance that a right sampler fails one statistical check.
 ALARM = 4.753
 FEWEST_EXPECTED = 20  # rarer states are pooled, so that the χ² law holds that far into its tail
@@ -32,7 +32,9 @@ def _fail(hint: str, detail: str = "") -> NoReturn:
 
 
 def _brief(array: ArrayLike) -> str:
-    text = np.array2string(np.asarray(array), precision=6, threshold=12, edgeitems=2, separator=", ")
+    text = np.array2string(
+        np.asarray(array), threshold=12, edgeitems=2, separator=", ", formatter={"all": "{:.8g}".format}
+    )
     return " ".join(text.split())
 
 
@@ -42,8 +44,10 @@ def _numbers(value: Any, what: str) -> Floats:
         _fail(f"{what} is None: is a `return` missing?")
     try:
         array = np.asarray(value)
-        if array.dtype.kind in "biufO" or (array.dtype.kind == "c" and np.allclose(array.imag, 0)):
-            return array.real.astype(np.float64)
+        if array.dtype.kind == "c" and np.allclose(array.imag, 0):  # as from np.linalg.eig
+            array = np.asarray(array.real)
+        if array.dtype.kind in "biufO":
+            return array.astype(np.float64)
     except TypeError, ValueError:
         pass
     _fail(f"{what} should be a real number or a rectangular array of them.", f"It is {value!r:.200}")
@@ -67,7 +71,7 @@ def expect(got: Any, wanted: ArrayLike, mistakes: Mistakes | None = None, *, hin
     >>> expect(6, 3, {"Each edge seems to be counted twice.": 6})
     Traceback (most recent call last):
     AssertionError: Each edge seems to be counted twice.
-    Expected 3., got 6.
+    Expected 3, got 6
     """
     __tracebackhide__ = True
     answer, truth = _numbers(got, "The answer"), np.asarray(wanted, np.float64)
@@ -143,6 +147,7 @@ def expect_law(
     probabilities : (S,) array
         They need not sum to 1.
     mistakes : {message: the probabilities that the mistake would give}
+        Of those that fit wrong samples, the nearest is the message.
     states : (S, ...) array
         By default 0, 1, ..., S − 1.
 
@@ -167,10 +172,13 @@ def expect_law(
     detail = (
         f"State {_brief(known[worst])} has probability {law[worst]:.3g}, but came up in {shares[worst]:.3g} of draws."
     )
-    for message, other in (mistakes or {}).items():
-        if _fits(counts, other):
-            _fail(message, detail)
-    _fail(hint or "The samples do not follow the right distribution.", detail)
+    distances = {
+        message: np.abs(np.ravel(other) / np.ravel(other).sum() - shares).sum()
+        for message, other in (mistakes or {}).items()
+        if _fits(counts, other)
+    }
+    usual = hint or "The samples do not follow the right distribution."
+    _fail(min(distances, key=distances.__getitem__, default=usual), detail)
 
 
 def expect_keeps_law(

@@ -17,7 +17,7 @@ from .sheets import HIDDEN_TESTS, PACKAGE, TESTS, Task
 ALWAYS_ALLOWED = frozenset({
     "MRF", "GridMRF", "FactorGraph", "BayesNet", "chain", "potts", "truncated_linear", "truncated_quadratic", "replace",
     "shape", "n_nodes", "n_labels", "node_costs", "edges", "edge_weights", "edge_table", "edge_mask", "adjacency",
-    "bonds", "neighbors", "node_number", "check_labels",
+    "bonds", "neighbors", "node_number", "check_labels", "to_labels", "to_spins",
 })  # fmt: skip
 
 TOOL = 4  # sys.monitoring keeps 0, 1, 2 and 5 for debuggers, coverage, profilers and optimizers
@@ -57,8 +57,8 @@ class Guard:
             sys.monitoring.free_tool_id(TOOL)
 
     def _on_start(self, code: CodeType, offset: int) -> Any:
-        name = code.co_qualname.removesuffix(".__init__")
-        if not _in_library(code) or name.rpartition(".")[2].startswith(("<", "__")):
+        name = code.co_qualname.removesuffix(".__init__").rpartition(".")[2]
+        if not _in_library(code) or name.startswith(("<", "__")):
             return sys.monitoring.DISABLE
         return self._judge(name, sys._getframe(2))
 
@@ -71,8 +71,8 @@ class Guard:
 
     def _judge(self, name: str, caller: FrameType | None) -> None:
         __tracebackhide__ = True
-        task, last = self.task, name.rpartition(".")[2]
-        if task is None or last in ALWAYS_ALLOWED or any(call.rpartition(".")[2] == last for call in task.allows):
+        task = self.task
+        if task is None or name in ALWAYS_ALLOWED or any(call.rpartition(".")[2] == name for call in task.allows):
             return
         while caller and caller.f_code is not Guard.run.__code__:
             if _in_library(caller.f_code) or os.path.basename(caller.f_code.co_filename) in (TESTS, HIDDEN_TESTS):
@@ -80,7 +80,7 @@ class Guard:
             caller = caller.f_back
         allowed = f"only {', '.join(task.allows)}" if task.allows else "nothing"
         self.complaint = (
-            f"{task.name} hands its work to the library: it calls mrfteach's {name}, so it earns nothing. "
+            f"{task.name} hands its work to the library: it calls mrfteach's `{name}`, so it earns nothing.\n"
             f"Apart from building and reading a model, this task may call {allowed} from mrfteach."
         )
         raise AssertionError(self.complaint)

@@ -2,12 +2,16 @@
 
 import ast
 import math
+import re
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 PACKAGE = Path(__file__).parents[1]
 ANSWERS, TESTS, HIDDEN_TESTS, SOLUTIONS = "tasks.py", "test_tasks.py", "test_hidden.py", "solutions"
+SEED_VARIABLE = "MRFTEACH_SEED"
+COLLECTING, IMPORTING = "<collecting>", "<importing>"  # the stages of grading that come before the tasks
 
 
 @dataclass(frozen=True)
@@ -93,3 +97,33 @@ def sheet_folders(tests: Path | None = None) -> dict[str, Path]:
         if found := sorted(root.glob(pattern)):
             return {path.parent.name: path.parent for path in found}
     raise ValueError(f"there is no sheet in {root}: a sheet is a folder with a {TESTS}")
+
+
+def select(wanted: str, names: Collection[str]) -> list[str]:
+    """The names that a list such as "1,02,05_labeling" picks, each by its number or in full."""
+    chosen = set()
+    for word in re.split(r"[,\s]+", wanted.casefold().strip(", /\\")):
+        matches = {name for name in names if word.zfill(2) == name.partition("_")[0] or word == name.casefold()}
+        if not matches:
+            raise ValueError(f"nothing is called {word!r}; choose from {', '.join(sorted(names))}")
+        chosen |= matches
+    return sorted(chosen)
+
+
+def is_clutter(name: str) -> bool:
+    """Whether a file or folder was left by an editor, a file manager or an installer."""
+    made_by_tools = "__macosx", "__pycache__", "site-packages", "thumbs.db", "desktop.ini"
+    return (name.startswith(".") and name not in (".", "..")) or name.endswith("~") or name.casefold() in made_by_tools
+
+
+def files_under(folder: Path) -> Iterator[Path]:
+    """A teacher's files, without clutter, relative to their folder."""
+    for parent, folders, files in folder.walk(follow_symlinks=True):
+        folders[:] = sorted(name for name in folders if not is_clutter(name))
+        yield from ((parent / name).relative_to(folder) for name in sorted(files) if not is_clutter(name))
+
+
+def grading_material(sheet: Sheet) -> dict[Path, bytes]:
+    """What grading needs of a sheet: all its files, hidden cases included, but never a stub or a solution."""
+    paths = [path for path in files_under(sheet.folder) if path != Path(ANSWERS)]
+    return {path: (sheet.folder / path).read_bytes() for path in paths if "solution" not in str(path).casefold()}

@@ -2,6 +2,7 @@
 
 import functools
 import importlib.util
+import re
 import sys
 import traceback
 from collections.abc import Callable
@@ -86,6 +87,8 @@ def explain(error: BaseException, folder: Path, *, hidden: bool = False) -> str:
         return f"A hidden case failed. {hint.partition('\n')[0]}".strip() if hidden else hint
     if hidden:
         return f"A hidden case failed with {type(error).__name__}."
+    if isinstance(error, SyntaxError) and re.search("null bytes|utf-8", error.msg, re.IGNORECASE):
+        return "The file is not plain text in UTF-8: save it again with that encoding."
     if isinstance(error, SyntaxError) and error.filename:
         place = f"{Path(error.filename).name}, line {error.lineno}"
         return f"{type(error).__name__}: {error.msg}\n{place}: {(error.text or '').strip()}"
