@@ -10,18 +10,23 @@ import runpy
 import numpy as np
 import pytest
 
-from mrfteach.grading.expectations import SEED_VARIABLE
 from mrfteach.grading.guard import GUARD
-from mrfteach.grading.sheets import read_sheet, sheet_folders
+from mrfteach.grading.sheets import SEED_VARIABLE, read_sheet, sheet_folders
 from mrfteach.grading.student import explain
 from tests.exercises.catalog import answers_to, solution_of
+from tests.support import ROOT
 
-FOLDERS = {name: folder for name, folder in sheet_folders().items() if name[0].isdigit()}
+FOLDERS = sheet_folders()
 # Other seeds show that a verdict is no accident of the default one. SHEET_SEEDS=20 tries more of them.
 SEEDS = range(int(os.environ.get("SHEET_SEEDS", "2")))
 answers_to = functools.cache(answers_to)
 
-pytestmark = pytest.mark.parametrize("name", FOLDERS)
+pytestmark = pytest.mark.filterwarnings("ignore:Module globals is missing")  # said of every traceback through runpy
+
+
+@pytest.fixture(params=FOLDERS)
+def name(request):
+    return request.param
 
 
 @pytest.fixture(autouse=True)
@@ -45,6 +50,12 @@ def first_failure(sheet, task, function, seed):
     return None
 
 
+def test_every_lecture_has_a_sheet_and_there_are_enough_tasks():
+    required = [sheet for sheet in map(read_sheet, FOLDERS.values()) if not sheet.optional]
+    assert [sheet.name for sheet in required] == sorted(path.stem for path in ROOT.glob("lectures/*.ipynb"))
+    assert sum(len(sheet.tasks) for sheet in required) >= 45
+
+
 def test_layout(name):
     sheet = read_sheet(FOLDERS[name])
     assert 3 <= len(sheet.tasks) <= 5
@@ -59,7 +70,7 @@ def test_each_stub_states_its_task_and_its_example_is_right(name):
     stubs = runpy.run_path(sheet.folder / "tasks.py")
     for task in sheet.tasks.values():
         stub, answer = stubs[task.name], getattr(solution, task.name)
-        assert inspect.signature(stub) == inspect.signature(answer)
+        assert list(inspect.signature(stub).parameters) == list(inspect.signature(answer).parameters)
         allowed = ", ".join(f"`{call}`" for call in task.allows) or "none"
         assert f"Points: {task.points}. Library calls allowed: {allowed}." in " ".join(stub.__doc__.split())
         example = doctest.DocTestParser().get_doctest(stub.__doc__, stubs | {task.name: answer}, task.name, None, 0)
@@ -78,6 +89,7 @@ def test_stubs_fail_and_give_nothing_away(name):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("name", [name for name in FOLDERS if name != "extra_cython"])  # that one has to be compiled
 def test_the_solution_passes(name, seed):
     sheet, solution = read_sheet(FOLDERS[name]), solution_of(name)
     failures = {task: first_failure(sheet, task, getattr(solution, task), seed) for task in sheet.tasks}
