@@ -14,10 +14,11 @@ from numpy.typing import NDArray
 
 from .._runtime.backend import Backend, load_kernel
 from .._runtime.checks import Floats
-from ..models.grid import DIRECTIONS, GridMRF
+from .._runtime.streams import Stream
+from ..models.grid import DIRECTIONS, GridMRF, edge_mask
 from ..models.mrf import MRF
 
-LANES = 64  # as in fast/tiles.pxd
+LANES = 64  # as in fast/lanes.pxd
 
 
 def _unused(*shape: int, dtype: type) -> Any:
@@ -29,10 +30,10 @@ class Tiling:
     """An open grid describes its arcs by `shifts`; any other model lists them in `neighbors` and `tables`."""
 
     nodes: NDArray[np.int32]  # the node in each slot, or −1 for a gap
-    tiles: NDArray[np.int64]  # rows of (first slot, lanes, arcs of each lane, place of the first arc)
+    tiles: NDArray[np.int64]  # rows of (first slot, lanes, arcs of each lane, place of the first arc, and of its weight)
     colors: NDArray[np.int64]  # color c has the tiles colors[c]:colors[c + 1]
     weights: Floats
-    shifts: NDArray[np.int64] = _unused(0, 3, dtype=np.int64)  # rows of (slot to neighbor, slot to weight, side)
+    shifts: NDArray[np.int64] = _unused(0, 3, dtype=np.int64)  # rows of (to the neighbor, to the weight, side)
     neighbors: NDArray[np.int32] = _unused(0, dtype=np.int32)  # slots; arc d of lane l is at place + d·lanes + l
     tables: NDArray[np.int32] = _unused(0, dtype=np.int32)  # 2·(number of the edge's table) + side
 
@@ -40,6 +41,10 @@ class Tiling:
     def order(self) -> NDArray[np.int32]:
         """The nodes in the order of a sweep."""
         return self.nodes[self.nodes >= 0]
+
+    def uniforms(self, stream: Stream, step: int) -> Floats:
+        """One for each node: the uniform whose position in the stream is the node's slot."""
+        return stream.uniforms(step, len(self.nodes))[self.nodes >= 0][np.argsort(self.order)]
 
     def classes(self) -> list[NDArray[np.int32]]:
         """The nodes of each color."""
@@ -52,50 +57,70 @@ _KNOWN: weakref.WeakKeyDictionary[MRF, Tiling] = weakref.WeakKeyDictionary()
 def tiling_of(model: MRF, backend: Backend) -> Tiling:
     """The model's tiling. It is the same on both backends, and is kept for as long as the model lives."""
     if model not in _KNOWN:
-        is_open_grid = isinstance(model, GridMRF) and not model.periodic and model.n_nodes > 1
-        _KNOWN[model] = _tile_grid(model) if is_open_grid else _tile_graph(model, backend)  # type: ignore[arg-type]
+        if isinstance(model, GridMRF) and not model.periodic:
+            _KNOWN[model] = _tile_grid(model)
+        else:
+            _KNOWN[model] = _tile_graph(model, backend)
     return _KNOWN[model]
 
 
-def _tile_grid(model: GridMRF) -> Tiling:
-    """Count the sites row by row, with gaps at the ends of the rows, and deal them out to the colors like cards.
+class _Deck:
+    """The sites of an open grid, counted row by row with gaps at the rows' ends, and dealt to the colors like cards.
 
     With an odd pitch, two colors make a checkerboard; with a pitch of 2 mod 4, four colors keep diagonal neighbors
     apart too. Either way, the neighbors in one direction of a run of slots are another run of slots.
     """
+
+    def __init__(self, rows: int, columns: int, n_colors: int) -> None:
+        self.n_colors, self.pitch = n_colors, columns + (n_colors // 2 - columns) % n_colors
+        self.period = 2 * self.pitch // n_colors  # a color meets the same columns again after two rows
+        # A single row has no edge downward; such arcs get weight 0, and may as well point sideways.
+        self.strides = [down * self.pitch + right if rows > 1 else 1 for down, right in DIRECTIONS[:n_colors]]
+        self.margin, self.body = 8 * (max(self.strides) // n_colors // 8 + 1), -(-rows * self.pitch // n_colors)
+        self.length = self.margin + self.body + -self.body % 8 + self.margin  # slots for each color
+
+    def deal(self, values: NDArray[Any], gap: float) -> NDArray[Any]:
+        """One value for each slot, from one for each site."""
+        slots, size = np.full(self.n_colors * self.length, gap, values.dtype), values.itemsize
+        for color, row in np.ndindex(self.n_colors, 2):
+            column = (color - row * self.pitch) % self.n_colors
+            first = color * self.length + self.margin + (row * self.pitch + column) // self.n_colors
+            if (part := values[row::2, column :: self.n_colors]).size:
+                np.ndarray(part.shape, slots.dtype, slots, first * size, (self.period * size, size))[:] = part
+        return slots
+
+    def shift(self, color: int, direction: int, side: int) -> int:
+        """From a slot to its neighbor's: along the direction from side 0 of an edge, against it from side 1."""
+        ahead, other = divmod(color + (-1 if side else 1) * self.strides[direction], self.n_colors)
+        return (other - color) * self.length + ahead
+
+
+def _tile_grid(model: GridMRF) -> Tiling:
     (rows, columns), n_colors = model.shape, model.connectivity // 2
-    pitch = columns + (n_colors // 2 - columns) % n_colors
-    strides = [down * pitch + right for down, right in DIRECTIONS[: n_colors if rows > 1 else 1]]
-    margin, body = 8 * (max(strides) // n_colors // 8 + 1), -(-rows * pitch // n_colors)
-    length = margin + body + -body % 8 + margin  # slots for each color
+    deck = _Deck(rows, columns, n_colors)
+    nodes = deck.deal(np.arange(rows * columns, dtype=np.int32).reshape(rows, columns), -1)
 
-    def deal(values: NDArray[Any], slots: NDArray[Any]) -> None:
-        for color, row in np.ndindex(n_colors, 2):  # a color meets the same columns in every second row
-            column = (color - row * pitch) % n_colors
-            first = color * length + margin + (row * pitch + column) // n_colors
-            part, step = values[row::2, column::n_colors], (2 * pitch // n_colors * slots.itemsize, slots.itemsize)
-            if part.size:
-                np.ndarray(part.shape, slots.dtype, slots, first * slots.itemsize, step)[:] = part
+    # Equal weights repeat every two rows, so all inner tiles can share a few rows of them, which stay in cache.
+    skipped = 0 if model.uniform_weight is None else max(rows // 2 - 4 - LANES // deck.period, 0)
+    short = _Deck(rows - 2 * skipped, columns, n_colors)
+    mask = edge_mask((rows - 2 * skipped, columns), model.connectivity, periodic=False)
+    weights = np.concatenate([short.deal(plane.T, 0) for plane in (model.weights[: len(mask)] * mask).T])
 
-    nodes, weights = np.full(n_colors * length, -1, np.int32), np.zeros((len(strides), n_colors * length))
-    deal(np.arange(rows * columns, dtype=np.int32).reshape(rows, columns), nodes)
-    for direction, plane in enumerate(weights):
-        deal(np.where(model.edge_mask[..., direction], model.weights[..., direction], 0), plane)
-
-    # Arcs come in the order of `model.bonds`, so that both backends round their sums alike.
-    arcs = [(d, 1) for d in (2, 1, 3, 0) if d < len(strides)] + [(d, 0) for d in range(len(strides))]
-    shifts = []
-    for color in range(n_colors):
-        for direction, side in arcs:
-            ahead, other = divmod(color + (-1 if side else 1) * strides[direction], n_colors)
-            shift = (other - color) * length + ahead
-            shifts.append((shift, direction * len(nodes) + side * shift, side))  # the upper end holds the weight
-
-    color, offset = np.divmod(np.arange(n_colors * -(-body // LANES)), -(-body // LANES))
-    starts, lanes = color * length + margin + LANES * offset, np.minimum(LANES, body - LANES * offset)
-    tiles = np.stack([starts, lanes, np.full_like(lanes, len(arcs)), color * len(arcs)], axis=1, dtype=np.int64)
-    colors = np.arange(n_colors + 1, dtype=np.int64) * (len(tiles) // n_colors)
-    return Tiling(nodes, tiles, colors, weights.ravel(), shifts=np.array(shifts, np.int64))
+    # Arcs come in the order of `model.bonds`. The upper end of an edge holds its weight.
+    arcs = [(d, 1) for d in (2, 1, 3, 0) if d < n_colors] + [(d, 0) for d in range(n_colors)]
+    shifts = [
+        (deck.shift(color, d, side), d * n_colors * short.length + side * short.shift(color, d, side), side)
+        for color in range(n_colors)
+        for d, side in arcs
+    ]
+    color, offset = np.arange(n_colors)[:, None], np.arange(0, deck.body, LANES)
+    tiles = np.empty((n_colors, len(offset), 5), np.int64)
+    tiles[..., 0], tiles[..., 1] = color * deck.length + deck.margin + offset, np.minimum(LANES, deck.body - offset)
+    tiles[..., 2], tiles[..., 3] = len(arcs), color * len(arcs)
+    shared = offset - deck.period * np.clip(offset // deck.period - 1, 0, skipped)
+    tiles[..., 4] = color * short.length + short.margin + shared
+    colors = np.arange(n_colors + 1, dtype=np.int64) * len(offset)
+    return Tiling(nodes, tiles.reshape(-1, 5), colors, weights, shifts=np.array(shifts, np.int64))
 
 
 def _tile_graph(model: MRF, backend: Backend) -> Tiling:
@@ -108,7 +133,8 @@ def _tile_graph(model: MRF, backend: Backend) -> Tiling:
     lane = (slots - np.searchsorted(group[nodes], group[nodes])) % LANES
     starts = np.flatnonzero(lane == 0)
     lanes, arcs = np.diff(starts, append=len(nodes)), degree[nodes[starts]]
-    tiles = np.stack([starts, lanes, arcs, np.cumsum(lanes * arcs) - lanes * arcs], axis=1, dtype=np.int64)
+    places = np.cumsum(lanes * arcs) - lanes * arcs
+    tiles = np.stack([starts, lanes, arcs, places, places], axis=1, dtype=np.int64)
     colors = np.searchsorted(color[nodes[starts]], np.arange(color.max() + 2)).astype(np.int64)
 
     # Row r of the arc lists is one arc of each lane of a tile: which arcs of `adjacency` are those?

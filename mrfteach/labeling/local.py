@@ -186,7 +186,8 @@ def icm(
 
 
 def _chain(model: MRF, init: ArrayLike | None, backend: Backend) -> Any:
-    kernel, start = load_kernel("labeling.single_site", backend), start_labels(check_model(model), init)
+    kernel = load_kernel("labeling.single_site", backend)
+    start = start_labels(model, init) if check_model(model).forbids_pairs or init is not None else None
     return kernel.Chain(model, tiling_of(model, backend), start)
 
 
@@ -197,7 +198,7 @@ def _sample(
     energies = np.empty(len(schedule))
 
     def advance(first: int, count: int) -> None:
-        chain.sample(stream, first, schedule[first : first + count], count_from, energies[first : first + count])
+        energies[first : first + count] = chain.sample(stream, first, schedule[first : first + count], count_from)
 
     run = watch.drive(advance, len(schedule), lambda: chain.labels().reshape(model.shape), unit="sweep")
     return energies[: run.steps], run.history

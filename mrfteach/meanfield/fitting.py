@@ -1,5 +1,6 @@
 """Fit a product of marginals by lowering its free energy, at one temperature or along a schedule."""
 
+from collections import deque
 from typing import Any, Literal
 
 import numpy as np
@@ -22,7 +23,8 @@ type Method = Literal["cccp", "coordinate", "parallel", "gradient"]
 METHODS = ("cccp", "coordinate", "parallel", "gradient")
 MAX_ITER = 2000
 MARGIN = 1.1  # with the very least shift that descends, a zigzag about a fixed point would hardly die out
-TILT = 1e-3
+TILT = 2e-3  # toward the low labels, and each node by its own amount: that breaks symmetries of labels and of nodes
+LARGE = 2**17  # marginals; a larger model is tested for convergence at every fourth step, since steps are faster in fours
 
 
 class MeanField(Result):
@@ -101,17 +103,15 @@ def fit(
     watch, stream = Watch(keep_every, callback, progress), Stream.from_rng(rng, backend)
     kernel, tiling = load_kernel("meanfield.updates", backend), tiling_of(check_model(model), backend)
     model, start = starting_point(model, tiling, init)
-    q = kernel.Marginals(model, tiling, start)
-    descent = _Descent(model, q, method, schedule, tol, stream)
-    if init is None:
-        descent.tilt()
+    q = kernel.Marginals(model, tiling, start, TILT if init is None else 0, stream)
+    descent = _Descent(model, q, method, schedule, tol)
 
     run = watch.drive(
         descent.advance, len(schedule), lambda: q.read()[0].reshape(model.unary.shape), unit="it", may_converge=True
     )
     (marginals, labels), temperatures = q.read(), np.array(schedule[: run.steps])
     mean_energies = np.array([*descent.energies_before, q.mean_energy()])
-    trace = mean_energies[1:] - temperatures * descent.entropies
+    trace = mean_energies[1:] - temperatures * np.array(descent.entropies)
     last = float(temperatures[-1] if run.steps else given)
     free_energy = float(trace[-1] if run.steps else mean_energies[0] - last * entropy(marginals))
     marginals, labels = marginals.reshape(model.unary.shape), labels.reshape(model.shape)
@@ -173,33 +173,37 @@ def shift_for(method: Method, stiffnesses: Floats, temperature: float) -> Floats
 class _Descent:
     """The outer loop, for either kernel: temperatures, shifts, tilts and the rule for stopping."""
 
-    def __init__(self, model: MRF, q: Any, method: Method, schedule: Floats, tol: float, stream: Stream) -> None:
+    def __init__(self, model: MRF, q: Any, method: Method, schedule: Floats, tol: float) -> None:
         self.q, self.method, self.schedule, self.tol = q, method, schedule, tol
-        self.step = q.step_in_turn if method == "coordinate" else q.step_at_once
+        self.steps = q.steps_in_turn if method == "coordinate" else q.steps_at_once
         self.stiffnesses = stiffness(model) if method in ("cccp", "gradient") else None
-        self.slopes = 2 * TILT * stream.uniforms(0, model.n_nodes)
         # A single temperature is not repeated in memory, and has no change to look for.
-        self.changes = set((np.flatnonzero(np.diff(schedule)) + 1).tolist() if schedule.strides[0] else [])
-        self.steady_from = max(self.changes, default=0)
+        changes = np.flatnonzero(np.diff(schedule)) + 1 if schedule.strides[0] else []
+        self.stage_ends = deque([*map(int, changes), len(schedule)])
+        self.test_every = checks.MAX_STEPS if tol == 0 else 4 if model.unary.size > LARGE else 1
         self.energies_before: list[float] = []
         self.entropies: list[float] = []
 
-    def tilt(self) -> None:
-        """Lean toward the low labels, each node by its own amount: that breaks symmetries of labels and of nodes."""
-        self.q.tilt(self.slopes)
-
     def advance(self, first: int, count: int) -> int | None:
-        for t in range(first, first + count):
-            temperature, untilted = float(self.schedule[t]), None
-            if t in self.changes:
+        t = first
+        while t < first + count:
+            temperature, cooled = float(self.schedule[t]), t == self.stage_ends[0]
+            if cooled:
+                self.stage_ends.popleft()
                 untilted = self.q.mean_energy()
-                self.tilt()
-            if self.stiffnesses is not None and (t == 0 or t in self.changes):
+                self.q.tilt(TILT)
+            if self.stiffnesses is not None and (cooled or t == 0):
                 self.q.set_shift(shift_for(self.method, self.stiffnesses, temperature))
-            energy, entropy, change = self.step(temperature)
-            self.energies_before.append(energy if untilted is None else untilted)
-            self.entropies.append(entropy)
-            # A shifted step can be tiny far from a solution, so a small change alone proves nothing.
-            if self.tol and change <= self.tol and t >= self.steady_from and self.q.residual(temperature) <= self.tol:
-                return t - first + 1
+            end = min(first + count, self.stage_ends[0], t + self.test_every - t % self.test_every)
+            energies, entropies, changes = self.steps(temperature, end - t).T.tolist()
+            self.energies_before += [untilted, *energies[1:]] if cooled else energies
+            self.entropies += entropies
+            t = end
+            if self.has_converged(t, changes[-1]):
+                return t - first
         return None
+
+    def has_converged(self, done: int, change: float) -> bool:
+        due = self.tol > 0 and len(self.stage_ends) == 1 and (done % self.test_every == 0 or done == len(self.schedule))
+        # A shifted step can be tiny far from a solution, so a small change alone proves nothing.
+        return due and change <= self.tol and self.q.residual(self.schedule[-1]) <= self.tol

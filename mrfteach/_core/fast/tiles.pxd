@@ -1,12 +1,8 @@
 from libc.stdint cimport int32_t, int64_t
 
 
-cdef enum:
-    LANES = 64
-
-
 cdef struct Tile:
-    int64_t start, lanes, degree, first_arc
+    int64_t start, lanes, degree, first_arc, first_weight
 
 
 cdef struct Shift:
@@ -29,25 +25,31 @@ cdef struct Tally:
     double energy, entropy, change
 
 
-ctypedef int (*Visit)(const void* job, const Tile* tile, double* scratch, Tally* tally) noexcept nogil
+cdef struct Visit:
+    const void* job
+    const Layout* layout
+    const Tile* tile
+    Py_ssize_t step
+    double* scratch
+    Tally* tally
+
+
+ctypedef int (*Visitor)(const Visit* visit) noexcept nogil
 
 
 cdef class Tiles:
     cdef Layout layout
-    cdef Tally tally  # of the last pass over all tiles
-    cdef Py_ssize_t n_colors, n_nodes
-    cdef double nanoseconds  # for a visit to one slot, roughly
+    cdef Py_ssize_t n_nodes, n_tiles
+    cdef double degree, nanoseconds  # of one slot on average, and for a visit to it
     cdef list held
-    cdef const int64_t[:, ::1] tiles
+    cdef const Tile* tiles
+    cdef Tally* tallies
     cdef const int64_t[::1] colors
-    cdef double[:, ::1] scratch, tallies
+    cdef double[:, ::1] scratch
 
     cdef void* hold(self, array) except? NULL
     cdef void* zeros(self, Py_ssize_t size) except NULL
-    cdef int visit(self, Visit visit, const void* job, Py_ssize_t first, Py_ssize_t last) except -1 nogil
-    cdef int by_color(self, Visit visit, const void* job) except -1 nogil
-    cdef int at_once(self, Visit visit, const void* job) except -1 nogil
-    cdef int add_tallies(self) noexcept nogil
+    cdef object run(self, Visitor visitor, const void* job, Py_ssize_t steps=*, bint in_turn=*)
 
 
 cdef inline double forbidden() noexcept nogil:
@@ -55,69 +57,53 @@ cdef inline double forbidden() noexcept nogil:
     return 1e300
 
 
-cdef inline const double* arc_weights(const Layout* layout, const Tile* tile, Py_ssize_t d) noexcept nogil:
-    # The weight of arc d of each lane. It is 0 where the arc leaves an open grid.
-    if layout.shifts:
-        return layout.weights + tile.start + layout.shifts[tile.first_arc + d].to_weight
-    return layout.weights + tile.first_arc + d * tile.lanes
+cdef inline const double* unary_of(const Visit* v) noexcept nogil:
+    return v.layout.unary + v.tile.start * v.layout.labels
 
 
-cdef inline Py_ssize_t neighbor_of(const Layout* layout, const Tile* tile, Py_ssize_t d, Py_ssize_t lane) noexcept nogil:
-    if layout.shifts:
-        return tile.start + lane + layout.shifts[tile.first_arc + d].to_neighbor
-    return layout.neighbors[tile.first_arc + d * tile.lanes + lane]
+cdef inline const double* weights_of(const Visit* v, Py_ssize_t arc) noexcept nogil:
+    # One for each lane. It is 0 where the arc leaves an open grid.
+    if v.layout.shifts:
+        return v.layout.weights + v.tile.first_weight + v.layout.shifts[v.tile.first_arc + arc].to_weight
+    return v.layout.weights + v.tile.first_weight + arc * v.tile.lanes
 
 
-cdef inline Py_ssize_t table_of(const Layout* layout, const Tile* tile, Py_ssize_t d, Py_ssize_t lane) noexcept nogil:
+cdef inline Py_ssize_t neighbor_of(const Visit* v, Py_ssize_t arc, Py_ssize_t lane) noexcept nogil:
+    if v.layout.shifts:
+        return v.tile.start + lane + v.layout.shifts[v.tile.first_arc + arc].to_neighbor
+    return v.layout.neighbors[v.tile.first_arc + arc * v.tile.lanes + lane]
+
+
+cdef inline Py_ssize_t table_of(const Visit* v, Py_ssize_t arc, Py_ssize_t lane) noexcept nogil:
     # 2·(number of the edge's table) + side. On side 1 the lane's own label indexes the table's columns.
-    if layout.shifts:
-        return layout.shifts[tile.first_arc + d].side
-    return layout.tables[tile.first_arc + d * tile.lanes + lane]
+    if v.layout.shifts:
+        return v.layout.shifts[v.tile.first_arc + arc].side
+    return v.layout.tables[v.tile.first_arc + arc * v.tile.lanes + lane]
 
 
-cdef inline const double* across(
-    const Layout* layout, const Tile* tile, Py_ssize_t d, const double* values, double* spare
-) noexcept nogil:
-    # The values, one a slot, at the far ends of arc d. On a grid they already lie side by side.
+cdef inline const double* across(const Visit* v, Py_ssize_t arc, const double* values, double* spare) noexcept nogil:
+    # The values, one a slot, at the far ends of an arc. On a grid they already lie side by side.
     cdef Py_ssize_t lane
-    if layout.shifts:
-        return values + neighbor_of(layout, tile, d, 0)
-    for lane in range(tile.lanes):
-        spare[lane] = values[neighbor_of(layout, tile, d, lane)]
+    if v.layout.shifts:
+        return values + neighbor_of(v, arc, 0)
+    for lane in range(v.tile.lanes):
+        spare[lane] = values[neighbor_of(v, arc, lane)]
     return spare
 
 
-cdef inline void fill(double* values, Py_ssize_t n, double value) noexcept nogil:
-    cdef Py_ssize_t lane
-    for lane in range(n):
-        values[lane] = value
+cdef inline void from_rows(const Visit* v, const double* rows, double* block, double first, double rest) noexcept nogil:
+    # From an (N, K) array to the tile's (K, lanes) block. A gap gets `first` for label 0 and `rest` for the others.
+    cdef const int32_t* nodes = v.layout.nodes + v.tile.start
+    cdef Py_ssize_t a, lane, k = v.layout.labels, n = v.tile.lanes
+    for a in range(k):
+        for lane in range(n):
+            block[a * n + lane] = rows[nodes[lane] * k + a] if nodes[lane] >= 0 else rest if a else first
 
 
-cdef inline double lane_sum(double* values, Py_ssize_t n) noexcept nogil:
-    # Folds a full tile to eight lanes first: a plain running sum is a chain that may not be vectorized.
-    cdef Py_ssize_t lane
-    cdef double total = 0
-    if n == LANES:
-        for lane in range(8):
-            values[lane] = (
-                ((values[lane] + values[lane + 8]) + (values[lane + 16] + values[lane + 24]))
-                + ((values[lane + 32] + values[lane + 40]) + (values[lane + 48] + values[lane + 56]))
-            )
-        n = 8
-    for lane in range(n):
-        total += values[lane]
-    return total
-
-
-cdef inline double lane_max(double* values, Py_ssize_t n) noexcept nogil:
-    # The same for the largest of values that are not negative.
-    cdef Py_ssize_t lane, row
-    cdef double largest = 0
-    if n == LANES:
-        for row in range(1, 8):
-            for lane in range(8):
-                values[lane] = max(values[lane], values[8 * row + lane])
-        n = 8
-    for lane in range(n):
-        largest = max(largest, values[lane])
-    return largest
+cdef inline void to_rows(const Visit* v, const double* block, Py_ssize_t stride, double* rows) noexcept nogil:
+    cdef const int32_t* nodes = v.layout.nodes + v.tile.start
+    cdef Py_ssize_t a, lane, k = v.layout.labels, n = v.tile.lanes
+    for a in range(k):
+        for lane in range(n):
+            if nodes[lane] >= 0:
+                rows[nodes[lane] * k + a] = block[a * stride + lane]

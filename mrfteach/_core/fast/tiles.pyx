@@ -1,48 +1,108 @@
-"""The base of the kernels that work from local fields: it lays a model out in tiles and visits them on threads.
+"""The base of the kernels that work from local fields: it lays a model out in tiles, and takes a visitor round them.
 
 Why this is fast. Inside a tile the costs are stored label by label, so every loop runs across 64 independent nodes
-and fills whole vectors, however few the labels. A tile's work stays in the first-level cache from its first loop to its
-last. Each tile writes its own tally and the tallies are added in order, so the threads cannot change a sum.
+and fills whole vectors, however few the labels. That leaves memory as the limit. So on a grid, several steps travel
+down the rows together, each just behind the last, and find in cache what the one ahead has fetched. Each tile writes
+its own tally and the tallies are added in order, so neither this nor the threads can change a result.
 """
 
 import numpy as np
 
-from cython.parallel cimport prange, threadid
+from cython.parallel cimport prange
+from libc.math cimport ceil
 from libc.stdint cimport int32_t, uint8_t
 
+from mrfteach._core.fast.lanes cimport LANES
 from mrfteach._runtime.fast.machine cimport check_signals, threads_for
+from mrfteach._runtime.fast.simd cimport hot
 
 
-cdef double NANOSECONDS_BETWEEN_SIGNALS = 2e7
+cdef enum:
+    DEPTH = 4  # steps that travel together
+    NANOSECONDS_BETWEEN_SIGNALS = 30_000_000
 
 
-cdef struct Transposition:
-    const Layout* layout
-    const double* costs
-    double* unary
+cdef struct Wave:
+    # Stages that pass over `length` places. A place has a tile of each of `colors` colors, `length` tiles apart.
+    Visitor visitor
+    Visit first  # the first step's visit to the first tile
+    Py_ssize_t length, colors, stages
+    Py_ssize_t turns  # stages to a step: one that visits all colors, or one for each
+    Py_ssize_t reach  # how many places away a tile's neighbors can be
+    Py_ssize_t tallies_per_step
+    double nanoseconds  # for all of it
 
 
-cdef int _transpose(const void* task, const Tile* tile, double* scratch, Tally* tally) noexcept nogil:
-    # A gap is a node that may only take label 0, at no cost, so the kernels need not tell it from the others.
-    cdef const Transposition* job = <const Transposition*>task
-    cdef Py_ssize_t lane, a, node, k = job.layout.labels, n = tile.lanes
-    cdef double* unary = job.unary + tile.start * k
-    for lane in range(n):
-        node = job.layout.nodes[tile.start + lane]
-        if node < 0:
-            for a in range(k):
-                unary[a * n + lane] = forbidden() if a else 0
+cdef void _pass(const Wave* wave, Py_ssize_t low, Py_ssize_t high, Py_ssize_t slope, double* scratch) noexcept nogil:
+    # Stage s visits the places from low + slope·s to high − slope·s, and keeps `reach` places behind stage s − 1.
+    cdef Visit visit = wave.first
+    cdef Py_ssize_t front, step, turn, stage, place, tile
+    visit.scratch = scratch
+    for front in range(max(low, 0), min(high, wave.length) + 2 * wave.stages * wave.reach):
+        step = turn = 0
+        for stage in range(wave.stages):
+            place = front - stage * wave.reach
+            if max(low + slope * stage, 0) <= place < min(high - slope * stage, wave.length):
+                tile = turn * wave.length + place
+                while tile < (turn + 1 if wave.turns > 1 else wave.colors) * wave.length:
+                    visit.step, visit.tile = wave.first.step + step, wave.first.tile + tile
+                    visit.tally = wave.first.tally + step * wave.tallies_per_step + tile
+                    wave.visitor(&visit)
+                    tile += wave.length
+            turn += 1
+            if turn == wave.turns:
+                step, turn = step + 1, 0
+
+
+cdef void _piece(const Wave* wave, Py_ssize_t piece, Py_ssize_t pieces, double* scratch) noexcept nogil:
+    # A piece narrows from stage to stage, so it needs nothing from the pieces beside it. The seams are filled after.
+    cdef Py_ssize_t low = piece % pieces * wave.length // pieces, high = (piece % pieces + 1) * wave.length // pieces
+    cdef Py_ssize_t beyond = wave.stages * wave.reach
+    if piece < pieces:
+        _pass(wave, low if piece else -beyond, high if piece + 1 < pieces else high + beyond, wave.reach, scratch)
+    else:
+        _pass(wave, high, high, -wave.reach, scratch)
+
+
+cdef int _send(const Wave* wave, double[:, ::1] scratch) except -1 nogil:
+    cdef Py_ssize_t threads = min(threads_for(wave.nanoseconds), scratch.shape[0]), done = 0, count, thread
+    cdef Py_ssize_t pieces = threads * <Py_ssize_t>ceil(wave.nanoseconds / threads / <double>NANOSECONDS_BETWEEN_SIGNALS)
+    pieces = max(min(pieces, wave.length // max(2 * (wave.stages - 1) * wave.reach, 1)), 1)
+    cdef Py_ssize_t seams = pieces - 1 if wave.stages > 1 else 0
+    while done < pieces + seams:
+        count = min(threads, (pieces if done < pieces else pieces + seams) - done)
+        if count == 1:
+            _piece(wave, done, pieces, <double*>_aligned(&scratch[0, 0]))
         else:
-            for a in range(k):
-                unary[a * n + lane] = min(job.costs[node * k + a], forbidden())
+            for thread in prange(count, schedule="static", num_threads=count):
+                _piece(wave, done + thread, pieces, <double*>_aligned(&scratch[thread, 0]))
+        done += count
+        if pieces > threads:
+            check_signals()
+    return 0
+
+
+cdef inline void* _aligned(void* place) noexcept nogil:
+    # The next start of a cache line: a vector that straddles two lines costs two loads.
+    return <char*>place + (64 - <size_t>place % 64) % 64
+
+
+cdef hot _load_costs(const Visit* v) noexcept nogil:
+    # A gap is a node that may only take label 0, at no cost, so the kernels need not tell it from the others.
+    cdef double* unary = <double*>unary_of(v)
+    cdef Py_ssize_t entry
+    from_rows(v, <const double*>v.job, v.scratch, 0, forbidden())
+    for entry in range(v.layout.labels * v.tile.lanes):
+        unary[entry] = min(v.scratch[entry], forbidden())
     return 0
 
 
 cdef class Tiles:
-    def __init__(self, model, tiling, Py_ssize_t scratch_rows, double nanoseconds):
-        self.held, self.nanoseconds, self.n_nodes = [], nanoseconds, model.n_nodes
-        self.tiles, self.colors, self.n_colors = tiling.tiles, tiling.colors, len(tiling.colors) - 1
-        self.tallies = np.zeros((len(tiling.tiles), 3))
+    def __init__(self, model, tiling, Py_ssize_t scratch_rows):
+        self.held, self.n_nodes, self.n_tiles, self.colors = [], model.n_nodes, len(tiling.tiles), tiling.colors
+        self.degree = tiling.tiles[:, 1] @ tiling.tiles[:, 2] / len(tiling.nodes)
+        self.nanoseconds = 2 + model.n_labels * (0.4 + 0.1 * self.degree)
+        self.tiles, self.tallies = <Tile*>self.hold(tiling.tiles), <Tally*>self.zeros(DEPTH * self.n_tiles * sizeof(Tally))
         self.scratch = np.empty((threads_for(1e18), scratch_rows * LANES + 16))
         self.layout.labels, self.layout.slots = model.n_labels, len(tiling.nodes)
         self.layout.nodes = <int32_t*>self.hold(tiling.nodes)
@@ -50,11 +110,8 @@ cdef class Tiles:
         self.layout.shifts = <Shift*>self.hold(tiling.shifts)
         self.layout.neighbors = <int32_t*>self.hold(tiling.neighbors)
         self.layout.tables = <int32_t*>self.hold(tiling.tables)
-        cdef double* unary = <double*>self.zeros(8 * self.layout.slots * self.layout.labels)
-        cdef Transposition job = Transposition(&self.layout, <double*>self.hold(model.unary), unary)
-        self.layout.unary = unary
-        with nogil:
-            self.at_once(_transpose, &job)
+        self.layout.unary = <double*>self.zeros(8 * (self.layout.slots + 2 * LANES) * self.layout.labels)
+        self.run(_load_costs, self.hold(model.unary))
 
     cdef void* hold(self, array) except? NULL:
         # Where an array's entries lie, in C order; NULL if it has none. It lives as long as the kernel.
@@ -65,51 +122,40 @@ cdef class Tiles:
     cdef void* zeros(self, Py_ssize_t size) except NULL:
         return _aligned(self.hold(np.zeros(size + 64, np.uint8)))
 
-    cdef int visit(self, Visit visit, const void* job, Py_ssize_t first, Py_ssize_t last) except -1 nogil:
-        # Tiles first, ..., last − 1, in any order. A long range is cut into slabs, with a look for Ctrl-C between.
-        cdef double tile_time = self.nanoseconds * LANES
-        cdef Py_ssize_t t, end, slab = 2 + <Py_ssize_t>(NANOSECONDS_BETWEEN_SIGNALS / tile_time)
-        cdef const Tile* tiles = <const Tile*>&self.tiles[0, 0]
-        cdef Tally* tallies = <Tally*>&self.tallies[0, 0]
-        cdef double* scratch = <double*>_aligned(&self.scratch[0, 0])
-        cdef Py_ssize_t room = self.scratch.shape[1]
-        cdef int threads
-        while first < last:
-            end = min(first + slab, last)
-            threads = <int>min(threads_for(tile_time * (end - first)), self.scratch.shape[0])
-            if threads == 1:
-                for t in range(first, end):
-                    visit(job, tiles + t, scratch, tallies + t)
-            else:
-                for t in prange(first, end, schedule="static", num_threads=threads):
-                    visit(job, tiles + t, scratch + threadid() * room, tallies + t)
-            if first // slab != end // slab:
-                check_signals()
-            first = end
-        return 0
-
-    cdef int by_color(self, Visit visit, const void* job) except -1 nogil:
-        # A sweep: each color sees what the colors before it have just done.
-        cdef Py_ssize_t color
-        for color in range(self.n_colors):
-            self.visit(visit, job, self.colors[color], self.colors[color + 1])
-        return self.add_tallies()
-
-    cdef int at_once(self, Visit visit, const void* job) except -1 nogil:
-        self.visit(visit, job, 0, self.tiles.shape[0])
-        return self.add_tallies()
-
-    cdef int add_tallies(self) noexcept nogil:
-        cdef Tally total = Tally(0, 0, 0)
-        cdef Py_ssize_t t
-        for t in range(self.tallies.shape[0]):
-            total.energy += self.tallies[t, 0]
-            total.entropy += self.tallies[t, 1]
-            total.change = max(total.change, self.tallies[t, 2])
-        self.tally = total
-        return 0
+    cdef object run(self, Visitor visitor, const void* job, Py_ssize_t steps=1, bint in_turn=False):
+        # Each step visits every tile, after the step before has visited its neighbors; in turn, color by color.
+        # Returns the tally of each step, as (steps, 3).
+        result = np.zeros((steps, 3))
+        cdef double[:, ::1] totals = result
+        cdef Py_ssize_t color, step, t, depth, n_colors = self.colors.shape[0] - 1
+        cdef double tile_time = self.nanoseconds * self.layout.slots / self.n_tiles
+        cdef Wave wave = Wave(visitor, Visit(job, &self.layout, self.tiles, 0, NULL, self.tallies), 0, 1, 1, 1, 0, self.n_tiles, 0)
+        with nogil:
+            while wave.first.step < steps:
+                if self.layout.shifts:
+                    wave.length, wave.colors, wave.turns = self.colors[1], n_colors, n_colors if in_turn else 1
+                    wave.reach = (self.tiles[0].start + LANES - 1) // LANES  # the margin before the first tile is that wide
+                    depth = max(min(DEPTH, steps - wave.first.step, wave.length // (8 * wave.turns * wave.reach)), 1)
+                    wave.stages, wave.nanoseconds = depth * wave.turns, depth * self.n_tiles * tile_time
+                    _send(&wave, self.scratch)
+                else:
+                    depth = 1
+                    for color in range(n_colors):
+                        t, wave.length = self.colors[color], self.colors[color + 1] - self.colors[color]
+                        wave.first.tile, wave.first.tally = self.tiles + t, self.tallies + t
+                        wave.nanoseconds = wave.length * tile_time
+                        _send(&wave, self.scratch)
+                for step in range(depth):
+                    _add_up(self.tallies + step * self.n_tiles, self.n_tiles, <Tally*>&totals[wave.first.step + step, 0])
+                wave.first.step += depth
+        return result
 
 
-cdef inline void* _aligned(void* place) noexcept nogil:
-    # The next start of a cache line: a vector that straddles two lines costs two loads.
-    return <char*>place + (64 - <size_t>place % 64) % 64
+cdef inline void _add_up(const Tally* tallies, Py_ssize_t count, Tally* result) noexcept nogil:
+    cdef Tally total = Tally(0, 0, 0)
+    cdef Py_ssize_t t
+    for t in range(count):
+        total.energy += tallies[t].energy
+        total.entropy += tallies[t].entropy
+        total.change = max(total.change, tallies[t].change)
+    result[0] = total

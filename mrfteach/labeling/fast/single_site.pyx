@@ -1,233 +1,264 @@
-"""Gibbs and ICM sweeps, a tile of 64 nodes at a time (see _core/tiling.py).
+"""Gibbs and ICM sweeps, a tile of 64 nodes at a time (see _core/fast/tiles.pyx).
 
-Why this is fast. Every step of an update is a loop across the tile's nodes with no branch in it: the fields, their
+Why this is fast. Every part of an update is a loop across the tile's nodes with no branch in it: the fields, their
 minimum, the running totals, the draw. Labels are held as doubles, so that each loop has one element width. A Potts
-table needs a comparison where another table needs a look-up. The exponential is only as exact as a draw can tell.
+table needs a comparison where another table needs a look-up, and four arcs go into each sum before it is stored.
 The energy and the counts are taken while the tile is still in cache, and each edge is counted by its later end.
 """
 
 import numpy as np
 
 from libc.math cimport fabs
-from libc.stdint cimport int32_t, uint64_t
+from libc.stdint cimport int32_t
 
-from mrfteach._core.fast.elementary cimport bits_of, from_bits
-from mrfteach._core.fast.tiles cimport (
-    LANES,
-    Layout,
-    Tally,
-    Tile,
-    Tiles,
-    across,
-    arc_weights,
-    fill,
-    lane_sum,
-    neighbor_of,
-    table_of,
-)
+from mrfteach._core.fast.lanes cimport LANES, clear, fetch, lane_sum, lowest_of, power_of_two
+from mrfteach._core.fast.tiles cimport Tiles, Visit, across, neighbor_of, table_of, to_rows, unary_of, weights_of
 from mrfteach._runtime.fast.simd cimport f64_in, f64_out, hot, i32_out
 from mrfteach._runtime.fast.threefry cimport Key, fill_uniforms, key_of
 
 
-cdef struct Sweep:
-    const Layout* layout
+cdef struct Sweeps:
     double* x
     int32_t* visits  # laid out like the unary costs
     const double* tables  # [table_of(arc), neighbor's label, own label]; NULL for a Potts table, which has two values:
     double same, different
-    double temperature  # 0 for ICM
-    bint counting
+    const double* temperatures  # NULL for ICM
+    Py_ssize_t first, count_from
     Key key
-    uint64_t step
 
 
-cdef inline double _power_of_two(double t) noexcept nogil:
-    # 2^t for t ≤ 0, to a relative 6e-11, so under one draw in 10¹⁰ can differ. Its floor is too small ever to be drawn.
-    t = t if t > -1000 else -1000
-    cdef double shifted = t + 6755399441055744.0  # adding 1.5·2⁵² leaves the nearest integer in the low bits
-    cdef double r = t - (shifted - 6755399441055744.0)
-    cdef double high = 0.009618025613598 + r * (0.001333347848089 + r * (0.000154697291407 + r * 1.530369900138e-05))
-    cdef double series = 0.9999999999596 + r * (0.6931471805568 + r * (0.240226512135 + r * (0.05550410906318 + r * high)))
-    return from_bits(bits_of(series) + (bits_of(shifted) << 52))
-
-
-cdef inline void _potts_fields(const Sweep* sweep, const Tile* tile, Py_ssize_t n, f64_out field) noexcept nogil:
-    cdef double[LANES] spare
-    cdef double same = sweep.same, different = sweep.different
-    cdef const double* w
-    cdef const double* theirs
+cdef inline void _add_potts(const Visit* v, Py_ssize_t first, Py_ssize_t n, f64_in source, f64_out field) noexcept nogil:
+    # field = source + the costs of four arcs, less a constant. Two labels share each load of the arcs.
+    cdef const Sweeps* job = <const Sweeps*>v.job
+    cdef double[4][LANES] spare
+    cdef const double* theirs[4]
+    cdef const double* w[4]
+    cdef double[4] gap
     cdef Py_ssize_t d, a, lane
-    for d in range(tile.degree):
-        w, theirs = arc_weights(sweep.layout, tile, d), across(sweep.layout, tile, d, sweep.x, spare)
-        for a in range(sweep.layout.labels):
-            for lane in range(n):
-                field[a * n + lane] += w[lane] * (same if theirs[lane] == a else different)
+    cdef double this, following, penalty
+    for d in range(4):  # past the last arc, that one is used again at no cost
+        theirs[d] = across(v, min(first + d, v.tile.degree - 1), job.x, spare[d])
+        w[d] = weights_of(v, min(first + d, v.tile.degree - 1))
+        gap[d] = job.different - job.same if first + d < v.tile.degree else 0
+    for a in range(0, v.layout.labels, 2):  # with K odd, the last pair runs into padding
+        for lane in range(n):
+            this, following = source[a * n + lane], source[(a + 1) * n + lane]
+            for d in range(4):
+                penalty = gap[d] * w[d][lane]
+                this += penalty if theirs[d][lane] != a else -0.0
+                following += penalty if theirs[d][lane] != a + 1 else -0.0
+            field[a * n + lane], field[(a + 1) * n + lane] = this, following
 
 
-cdef inline const double* _costs(const Sweep* sweep, const Tile* tile, Py_ssize_t d, Py_ssize_t lane) noexcept nogil:
-    # V(a, the label across arc d) for each a.
-    cdef Py_ssize_t k = sweep.layout.labels, theirs = <Py_ssize_t>sweep.x[neighbor_of(sweep.layout, tile, d, lane)]
-    return sweep.tables + (table_of(sweep.layout, tile, d, lane) * k + theirs) * k
+cdef inline const double* _costs(const Visit* v, Py_ssize_t arc, Py_ssize_t lane) noexcept nogil:
+    # V(a, the label across the arc) for each a.
+    cdef const Sweeps* job = <const Sweeps*>v.job
+    cdef Py_ssize_t k = v.layout.labels
+    return job.tables + (table_of(v, arc, lane) * k + <Py_ssize_t>job.x[neighbor_of(v, arc, lane)]) * k
 
 
-cdef inline void _table_fields(const Sweep* sweep, const Tile* tile, f64_out field, f64_out row) noexcept nogil:
-    # Node by node, since a node's costs lie side by side in the table.
-    cdef Py_ssize_t d, a, lane, k = sweep.layout.labels, n = tile.lanes
-    cdef const double* costs
-    cdef double w
-    for lane in range(n):
-        fill(row, k, 0)
-        for d in range(tile.degree):
-            w, costs = arc_weights(sweep.layout, tile, d)[lane], _costs(sweep, tile, d, lane)
-            if w != 0:
-                for a in range(k):
-                    row[a] += w * costs[a]
-        for a in range(k):
-            field[a * n + lane] += row[a]
+cdef inline void _add_row(double w, f64_in costs, Py_ssize_t k, f64_out row) noexcept nogil:
+    cdef Py_ssize_t a
+    for a in range(k if w != 0 else 0):
+        row[a] += w * costs[a]
 
 
-cdef inline void _draw(
-    const Sweep* sweep, const Tile* tile, Py_ssize_t n, f64_out field, f64_in lowest, f64_out x
-) noexcept nogil:
-    # The fields become running totals of the weights, and a label is the number of totals that u·total has passed.
-    cdef double[LANES] total, mark
-    cdef double scale = 1.4426950408889634 / sweep.temperature
-    cdef Py_ssize_t a, lane, k = sweep.layout.labels
-    fill_uniforms(sweep.key, sweep.step, 0, tile.start, n, mark)
-    fill(total, n, 0)
+cdef inline void _table_fields(const Visit* v, Py_ssize_t n, f64_in unary, f64_out field, f64_out rows) noexcept nogil:
+    # Here the vectors run across the labels, since that is how the costs lie in the table.
+    cdef Py_ssize_t d, a, lane, k = v.layout.labels
+    clear(rows, n * k)
+    for d in range(v.tile.degree):
+        for lane in range(n):
+            _add_row(weights_of(v, d)[lane], _costs(v, d, lane), k, rows + lane * k)
     for a in range(k):
         for lane in range(n):
-            total[lane] += _power_of_two((lowest[lane] - field[a * n + lane]) * scale)
+            field[a * n + lane] = unary[a * n + lane] + rows[lane * k + a]
+
+
+cdef inline double* _fields(const Visit* v, Py_ssize_t n) noexcept nogil:
+    cdef double* field = v.scratch
+    cdef double* other = v.scratch + (v.layout.labels + 1) * LANES
+    cdef Py_ssize_t first
+    if (<const Sweeps*>v.job).tables or not v.tile.degree:
+        _table_fields(v, n, unary_of(v), field, other)
+    else:
+        for first in range(0, v.tile.degree, 4):
+            field, other = other, field
+            _add_potts(v, first, n, <const double*>other if first else unary_of(v), field)
+    return field
+
+
+cdef inline void _draw(const Visit* v, Py_ssize_t n, f64_out field, f64_out mark, f64_out x) noexcept nogil:
+    # The fields become running totals of the weights, and a label is the number of totals that u·total has passed.
+    cdef const Sweeps* job = <const Sweeps*>v.job
+    cdef double[LANES] lowest, total
+    cdef double scale = 1.4426950408889634 / job.temperatures[v.step]
+    cdef Py_ssize_t a, lane, k = v.layout.labels
+    lowest_of(field, k, n, lowest)
+    clear(total, n)
+    for a in range(k):
+        fetch(unary_of(v) + (k + a) * n, 8 * n)
+        fetch(job.visits + v.tile.start * k + a * n, 4 * n)
+        for lane in range(n):
+            total[lane] += power_of_two(max((lowest[lane] - field[a * n + lane]) * scale, -1023.0))
             field[a * n + lane] = total[lane]
     for lane in range(n):
         mark[lane] *= total[lane]
-        x[lane] = 0
-    for a in range(k - 1):
+        x[lane] = 1.0 if field[lane] <= mark[lane] else 0.0
+    for a in range(1, k - 1):
         for lane in range(n):
-            x[lane] += 1.0 if field[a * n + lane] <= mark[lane] else 0.0
+            x[lane] += 1.0 if field[a * n + lane] <= mark[lane] else -0.0
 
 
-cdef inline double _take_cheapest(Py_ssize_t k, Py_ssize_t n, f64_in field, f64_in lowest, f64_out x) noexcept nogil:
-    # Returns how many labels moved.
-    cdef double[LANES] limit, best, moved
+cdef inline void _first_within(f64_in field, f64_in limit, Py_ssize_t k, Py_ssize_t n, f64_out label) noexcept nogil:
     cdef Py_ssize_t a, lane
-    for lane in range(n):
-        limit[lane], best[lane], moved[lane] = lowest[lane] + 1e-14 * fabs(lowest[lane]), 0, 1
+    clear(label, n)
     for a in range(k - 1, -1, -1):
         for lane in range(n):
-            best[lane] = <double>a if field[a * n + lane] <= limit[lane] else best[lane]
-            moved[lane] = 0.0 if (field[a * n + lane] <= limit[lane]) & (x[lane] == a) else moved[lane]
+            label[lane] = <double>a if field[a * n + lane] <= limit[lane] else label[lane]
+
+
+cdef inline double _take_cheapest(f64_in field, Py_ssize_t k, Py_ssize_t n, f64_out x) noexcept nogil:
+    # Returns how many labels moved.
+    cdef double[LANES] limit, best, moved
+    cdef Py_ssize_t lane
+    lowest_of(field, k, n, limit)
     for lane in range(n):
+        limit[lane] += 1e-14 * fabs(limit[lane])
+    _first_within(field, limit, k, n, best)
+    for lane in range(n):
+        moved[lane] = field[<Py_ssize_t>x[lane] * n + lane] > limit[lane]
         x[lane] += moved[lane] * (best[lane] - x[lane])
     return lane_sum(moved, n)
 
 
-cdef inline void _count(const Sweep* sweep, f64_in unary, f64_in x, Py_ssize_t n, i32_out visits, f64_out energy) noexcept nogil:
+cdef inline void _count(const Visit* v, Py_ssize_t n, f64_in x, i32_out visits, f64_out energy) noexcept nogil:
+    # Counts the new labels, and sets `energy` to their unary costs.
+    cdef const Sweeps* job = <const Sweeps*>v.job
+    cdef const double* unary = unary_of(v)
+    cdef int32_t[LANES] labels
+    cdef double cost
     cdef Py_ssize_t a, lane
-    fill(energy, n, 0)
-    for a in range(sweep.layout.labels):
+    for lane in range(n):
+        energy[lane], labels[lane] = unary[lane], <int32_t>x[lane]
+    for a in range(1, v.layout.labels):
         for lane in range(n):
-            energy[lane] += unary[a * n + lane] * (1.0 if x[lane] == a else 0.0)
-        if sweep.counting:
-            for lane in range(n):
-                visits[a * n + lane] += x[lane] == a
+            cost = unary[a * n + lane]
+            energy[lane] = cost if x[lane] == a else energy[lane]
+    for a in range(v.layout.labels if job.first + v.step >= job.count_from else 0):
+        for lane in range(n):
+            visits[a * n + lane] += labels[lane] == <int32_t>a
 
 
-cdef inline void _add_settled_edges(const Sweep* sweep, const Tile* tile, Py_ssize_t n, f64_out energy) noexcept nogil:
+cdef inline void _add_settled_edges(const Visit* v, Py_ssize_t n, f64_in x, f64_out energy) noexcept nogil:
     # The edges to earlier colors, whose ends will not change again in this sweep.
-    cdef const Layout* layout = sweep.layout
-    cdef const double* x = sweep.x + tile.start
+    cdef const Sweeps* job = <const Sweeps*>v.job
     cdef const double* w
     cdef const double* theirs
-    cdef double same = sweep.same, different = sweep.different
+    cdef double same = job.same, different = job.different
     cdef Py_ssize_t d, lane, j
-    for d in range(tile.degree):
-        w = arc_weights(layout, tile, d)
-        if layout.shifts and neighbor_of(layout, tile, d, 0) > tile.start:
+    for d in range(v.tile.degree):
+        w, j = weights_of(v, d), neighbor_of(v, d, 0)
+        if v.layout.shifts and j > v.tile.start:
             continue
-        if sweep.tables:
+        if job.tables:
             for lane in range(n):
-                if w[lane] != 0 and neighbor_of(layout, tile, d, lane) < tile.start:
-                    energy[lane] += w[lane] * _costs(sweep, tile, d, lane)[<Py_ssize_t>x[lane]]
-        elif layout.shifts:
-            theirs = sweep.x + neighbor_of(layout, tile, d, 0)
+                if w[lane] != 0 and neighbor_of(v, d, lane) < v.tile.start:
+                    energy[lane] += w[lane] * _costs(v, d, lane)[<Py_ssize_t>x[lane]]
+        elif v.layout.shifts:
+            theirs = job.x + j
             for lane in range(n):
                 energy[lane] += w[lane] * (same if theirs[lane] == x[lane] else different)
         else:
             for lane in range(n):
-                j = neighbor_of(layout, tile, d, lane)
-                energy[lane] += (j < tile.start) * w[lane] * (same if sweep.x[j] == x[lane] else different)
+                j = neighbor_of(v, d, lane)
+                energy[lane] += (j < v.tile.start) * w[lane] * (same if job.x[j] == x[lane] else different)
 
 
-cdef inline void _update(const Sweep* sweep, const Tile* tile, Py_ssize_t n, double* field, Tally* tally) noexcept nogil:
-    cdef Py_ssize_t a, lane, k = sweep.layout.labels
-    cdef const double* unary = sweep.layout.unary + tile.start * k
-    cdef double* x = sweep.x + tile.start
-    cdef double[LANES] lowest, energy
-    for a in range(k * n):
-        field[a] = unary[a]
-    if sweep.tables:
-        _table_fields(sweep, tile, field, field + k * LANES)
+cdef inline void _update(const Visit* v, Py_ssize_t n) noexcept nogil:
+    cdef const Sweeps* job = <const Sweeps*>v.job
+    cdef double* x = job.x + v.tile.start
+    cdef double[LANES] uniforms, energy
+    if job.temperatures:
+        fill_uniforms(job.key, job.first + v.step, 0, v.tile.start, n, uniforms)
+    cdef double* field = _fields(v, n)
+    if job.temperatures:
+        _draw(v, n, field, uniforms, x)
     else:
-        _potts_fields(sweep, tile, n, field)
-    for lane in range(n):
-        lowest[lane] = field[lane]
-    for a in range(1, k):
-        for lane in range(n):
-            lowest[lane] = min(lowest[lane], field[a * n + lane])
-    if sweep.temperature:
-        _draw(sweep, tile, n, field, lowest, x)
-    else:
-        tally.change = _take_cheapest(k, n, field, lowest, x)
-    _count(sweep, unary, x, n, sweep.visits + tile.start * k, energy)
-    _add_settled_edges(sweep, tile, n, energy)
-    tally.energy = lane_sum(energy, n)
+        v.tally.change = _take_cheapest(field, v.layout.labels, n, x)
+    _count(v, n, x, job.visits + v.tile.start * v.layout.labels, energy)
+    _add_settled_edges(v, n, x, energy)
+    v.tally.energy = lane_sum(energy, n)
 
 
-cdef hot _visit(const void* sweep, const Tile* tile, double* scratch, Tally* tally) noexcept nogil:
-    if tile.lanes == LANES:  # with a constant width the compiler unrolls the loops and keeps the lanes in registers
-        _update(<const Sweep*>sweep, tile, LANES, scratch, tally)
+cdef hot _sweep(const Visit* v) noexcept nogil:
+    if v.tile.lanes == LANES:  # with a constant width the compiler unrolls the loops and keeps the lanes in registers
+        _update(v, LANES)
     else:
-        _update(<const Sweep*>sweep, tile, tile.lanes, scratch, tally)
+        _update(v, v.tile.lanes)
     return 0
 
 
+cdef hot _start_at_cheapest(const Visit* v) noexcept nogil:
+    cdef double[LANES] lowest
+    lowest_of(unary_of(v), v.layout.labels, v.tile.lanes, lowest)
+    _first_within(unary_of(v), lowest, v.layout.labels, v.tile.lanes, (<const Sweeps*>v.job).x + v.tile.start)
+    return 0
+
+
+cdef struct Shares:
+    const int32_t* visits
+    double counted
+    double* rows
+
+
+cdef hot _write_shares(const Visit* v) noexcept nogil:
+    cdef Shares job = (<const Shares*>v.job)[0]
+    cdef Py_ssize_t entry, k = v.layout.labels
+    for entry in range(k * v.tile.lanes):
+        v.scratch[entry] = job.visits[v.tile.start * k + entry] / job.counted
+    to_rows(v, v.scratch, v.tile.lanes, job.rows)
+    return 0
+
+
+def _is_potts(table):
+    # If equal labels cost more than different ones, leaving that cost out could round the unary costs away.
+    if table.ndim == 3 or not abs(table[0, 0]) <= abs(table[0, len(table) - 1]) < np.inf:
+        return False
+    return (table == np.where(np.eye(len(table), dtype=bool), table[0, 0], table[0, len(table) - 1])).all()
+
+
 cdef class Chain(Tiles):
-    cdef Sweep sweep
+    cdef Sweeps job
 
     def __init__(self, model, tiling, const int32_t[::1] start):
         table, k = model.pairwise, model.n_labels
-        is_potts = table.ndim == 2 and not model.forbids_pairs
-        is_potts = is_potts and (table == np.where(np.eye(k, dtype=bool), table[0, 0], table[0, k - 1])).all()
-        arcs = 2 * len(tiling.weights) / len(tiling.nodes)
-        Tiles.__init__(self, model, tiling, k + k // LANES + 1, 1 + k * (0.3 + 0.1 * arcs) + (0 if is_potts else 2 * arcs))
-        self.sweep.layout = &self.layout
-        self.sweep.x = <double*>self.zeros(8 * self.layout.slots)
-        self.sweep.visits = <int32_t*>self.zeros(4 * self.layout.slots * k)
-        if is_potts:
-            self.sweep.same, self.sweep.different = table[0, 0], table[0, k - 1]
+        Tiles.__init__(self, model, tiling, 2 * k + 2)
+        self.job.x = <double*>self.zeros(8 * self.layout.slots)
+        self.job.visits = <int32_t*>self.zeros(4 * self.layout.slots * k)
+        if _is_potts(table):
+            self.job.same, self.job.different = table[0, 0], table[0, k - 1]
         else:
-            self.sweep.tables = <double*>self.hold(np.stack([table.mT, table], axis=table.ndim - 2))
+            self.job.tables = <double*>self.hold(np.stack([table.mT, table], axis=table.ndim - 2))
+            self.nanoseconds += 3 * self.degree
         cdef Py_ssize_t slot
-        for slot in range(self.layout.slots):
-            if self.layout.nodes[slot] >= 0:
-                self.sweep.x[slot] = start[self.layout.nodes[slot]]
+        if start is None:
+            self.run(_start_at_cheapest, &self.job)
+        else:
+            for slot in range(self.layout.slots):
+                if self.layout.nodes[slot] >= 0:
+                    self.job.x[slot] = start[self.layout.nodes[slot]]
 
-    def sample(self, stream, Py_ssize_t first, const double[:] temperatures, Py_ssize_t count_from, double[::1] energies):
-        cdef Py_ssize_t t
-        self.sweep.key = key_of(stream)
-        with nogil:
-            for t in range(temperatures.shape[0]):
-                self.sweep.step, self.sweep.temperature = first + t, temperatures[t]
-                self.sweep.counting = first + t >= count_from
-                self.by_color(_visit, &self.sweep)
-                energies[t] = self.tally.energy
+    def sample(self, stream, Py_ssize_t first, temperatures, Py_ssize_t count_from):
+        cdef const double[::1] schedule = np.ascontiguousarray(temperatures)
+        self.job.key, self.job.first, self.job.count_from = key_of(stream), first, count_from
+        self.job.temperatures = &schedule[0]
+        return self.run(_sweep, &self.job, schedule.shape[0], True)[:, 0]
 
     def descend(self):
-        self.sweep.temperature, self.sweep.counting = 0, False
-        with nogil:
-            self.by_color(_visit, &self.sweep)
-        return self.tally.change > 0, self.tally.energy
+        self.job.temperatures, self.job.first, self.job.count_from = NULL, 0, 1
+        energy, _, moved = self.run(_sweep, &self.job, 1, True)[0].tolist()
+        return moved > 0, energy
 
     def labels(self):
         result = np.empty(self.n_nodes, np.int32)
@@ -235,18 +266,12 @@ cdef class Chain(Tiles):
         cdef Py_ssize_t slot
         for slot in range(self.layout.slots):
             if self.layout.nodes[slot] >= 0:
-                labels[self.layout.nodes[slot]] = <int32_t>self.sweep.x[slot]
+                labels[self.layout.nodes[slot]] = <int32_t>self.job.x[slot]
         return result
 
     def frequencies(self, double counted):
         result = np.empty((self.n_nodes, self.layout.labels))
-        cdef double[:, ::1] shares = result
-        cdef Py_ssize_t t, lane, a, node, start, n, k = self.layout.labels
-        with nogil:
-            for t in range(self.tiles.shape[0]):
-                start, n = self.tiles[t, 0], self.tiles[t, 1]
-                for lane in range(n):
-                    node = self.layout.nodes[start + lane]
-                    for a in range(k if node >= 0 else 0):
-                        shares[node, a] = self.sweep.visits[start * k + a * n + lane] / counted
+        cdef double[:, ::1] rows = result
+        cdef Shares job = Shares(self.job.visits, counted, &rows[0, 0])
+        self.run(_write_shares, &job)
         return result

@@ -12,8 +12,8 @@ from ...models.mrf import MRF
 
 def gibbs_sweep(model: MRF, x: Labels, order: Labels, temperature: float, uniforms: Floats) -> None:
     """Redraw each label in turn from P(x_i = a | the rest) ∝ exp(−field_i(a)/T)."""
-    for i, u in zip(order, uniforms):
-        x[i] = draw(boltzmann(local_field(model, x, i), temperature), u)
+    for i in order:
+        x[i] = draw(boltzmann(local_field(model, x, i), temperature), uniforms[i])
 
 
 def icm_sweep(model: MRF, x: Labels, order: Labels) -> bool:
@@ -28,21 +28,23 @@ def icm_sweep(model: MRF, x: Labels, order: Labels) -> bool:
 
 
 class Chain:
-    """A labeling, and a count of how often each node has had each label."""
+    """A labeling, by default each node's cheapest label, and a count of how often each node has had each label."""
 
-    def __init__(self, model: MRF, tiling: Tiling, start: Labels) -> None:
-        self.model, self.tiling, self.x = model, tiling, start
+    def __init__(self, model: MRF, tiling: Tiling, start: Labels | None) -> None:
+        self.model, self.tiling = model, tiling
+        self.x = model.node_costs.argmin(axis=1).astype(np.int32) if start is None else start
         self.visits = np.zeros(model.node_costs.shape)
 
-    def sample(self, stream: Stream, first: int, temperatures: Floats, count_from: int, energies: Floats) -> None:
-        """Take sweeps first, first + 1, ..., one at each temperature, and write down the energy after each."""
-        slots = self.tiling.nodes
+    def sample(self, stream: Stream, first: int, temperatures: Floats, count_from: int) -> Floats:
+        """Take sweeps first, first + 1, ..., one at each temperature, and return the energy after each."""
+        energies = np.empty(len(temperatures))
         for t, temperature in enumerate(temperatures):
-            uniforms = stream.uniforms(first + t, len(slots))[slots >= 0]
+            uniforms = self.tiling.uniforms(stream, first + t)
             gibbs_sweep(self.model, self.x, self.tiling.order, temperature, uniforms)
             energies[t] = self.model.energy(self.x)
             if first + t >= count_from:
                 self.visits[np.arange(len(self.x)), self.x] += 1
+        return energies
 
     def descend(self) -> tuple[bool, float]:
         """One sweep of ICM: whether a label moved, and the energy after it."""

@@ -6,6 +6,7 @@ from ..._core.reference.draws import boltzmann
 from ..._core.reference.fields import mean_field
 from ..._core.tiling import Tiling
 from ..._runtime.checks import Floats, Labels
+from ..._runtime.streams import Stream
 from ...models.mrf import MRF
 
 FLOOR = 1e-30  # under the logarithm, so that a label whose marginal has reached 0 can come back
@@ -49,30 +50,31 @@ def cccp_step(model: MRF, q: Floats, temperature: float, shift: Floats) -> Float
 class Marginals:
     """The marginals of a model that forbids no pair. They start uniform over the allowed labels, unless given.
 
-    A step returns ⟨E⟩ before it (the fields that it needs also give that), H after it, and a marginal's largest change.
+    Each step reports ⟨E⟩ before it (the fields that it needs also give that), H after it, and the largest change.
     """
 
-    def __init__(self, model: MRF, tiling: Tiling, start: Floats | None) -> None:
-        weights = np.isfinite(model.node_costs) if start is None else start
-        self.q = weights / weights.sum(axis=1, keepdims=True)
-        self.model, self.order, self.shift = model, tiling.order, np.zeros(model.n_nodes)
+    def __init__(self, model: MRF, tiling: Tiling, start: Floats | None, tilt: float, stream: Stream) -> None:
+        self.model, self.tiling, self.stream, self.shift = model, tiling, stream, np.zeros(model.n_nodes)
+        self.q = 1.0 * np.isfinite(model.node_costs) if start is None else start
+        self.tilt(tilt)
 
     def set_shift(self, shift: Floats) -> None:
         """Use this c_i from now on."""
         self.shift = shift
 
-    def tilt(self, slopes: Floats) -> None:
-        """Divide q_i(a) by 1 + slope_i·a, and normalize."""
-        self.q = self.q / (1 + np.outer(slopes, np.arange(self.model.n_labels)))
+    def tilt(self, tilt: float) -> None:
+        """Divide q_i(a) by 1 + tilt·u_i·a, with a uniform u_i that is the same each time, and normalize."""
+        self.q = self.q / (1 + tilt * np.outer(self.tiling.uniforms(self.stream, 0), range(self.model.n_labels)))
         self.q /= self.q.sum(axis=1, keepdims=True)
 
-    def step_at_once(self, temperature: float) -> tuple[float, float, float]:
-        """A CCCP step; with no shift, that is the parallel step."""
-        return self._move_to(cccp_step(self.model, self.q, temperature, self.shift))
+    def steps_at_once(self, temperature: float, count: int) -> Floats:
+        """CCCP steps; with no shift, those are parallel steps."""
+        return np.array([self._move_to(cccp_step(self.model, self.q, temperature, self.shift)) for _ in range(count)])
 
-    def step_in_turn(self, temperature: float) -> tuple[float, float, float]:
-        """A sweep of coordinate updates."""
-        return self._move_to(coordinate_step(self.model, self.q, temperature, self.order))
+    def steps_in_turn(self, temperature: float, count: int) -> Floats:
+        """Sweeps of coordinate updates."""
+        order = self.tiling.order
+        return np.array([self._move_to(coordinate_step(self.model, self.q, temperature, order)) for _ in range(count)])
 
     def residual(self, temperature: float) -> float:
         """The largest difference between the two sides of the mean-field equations."""
