@@ -94,7 +94,7 @@ def exact_chain(
     link = _link(J, h, T)
     # Going once round from site 0 and back. An open chain is a ring whose last bond has J = 0.
     last = link if checks.flag("periodic", periodic) and n > 1 else _link(0, h, T)
-    rest = _power_times(link, n - 1 - distances, last)
+    rest, common = _power_times(link, n - 1 - distances, last)
     rests = [rest] + [rest := link @ rest for _ in range(distances)]  # from site r back to site 0, the farthest first
     log_z, mean, variance = _Paths(*(part[[0, 1], [0, 1]] for part in rests[-1])).pooled(0)
 
@@ -103,16 +103,21 @@ def exact_chain(
         joint = start.log_weight + rest.log_weight.swapaxes(0, 1)  # of s_0 and s_r
         correlations.append(_Paths(joint, np.outer(SPINS, SPINS)[..., None, None], 0 * joint).pooled((0, 1)).mean[0])
         start = start @ link
-    averages = log_z[0], -T * log_z[0] / n, *(mean / n), variance[0] / n / T**2, variance[1] / n / T
+    log_z = (log_z + common)[0]
+    averages = log_z, -T * log_z / n, *(mean / n), variance[0] / n / T**2, variance[1] / n / T
     return ChainSolution(
         *(plain(values.reshape(given.shape)) for values in averages),
         correlations=np.stack(correlations, axis=-1).reshape(*given.shape, distances + 1),
     )
 
 
-def _power_times(matrix: _Paths, exponent: int, product: _Paths) -> _Paths:
+def _power_times(matrix: _Paths, exponent: int, product: _Paths) -> tuple[_Paths, Floats]:
+    """matrix^exponent @ product, less a common log weight, which is kept apart so that it swamps no digits."""
+    common = np.zeros(matrix.log_weight.shape[2:])
     while exponent:
+        top = matrix.log_weight.max(axis=(0, 1))
+        matrix, common = matrix._replace(log_weight=matrix.log_weight - top), common + exponent * top
         if exponent % 2:
             product = matrix @ product
         matrix, exponent = matrix @ matrix, exponent // 2
-    return product
+    return product, common

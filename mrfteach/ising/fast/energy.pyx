@@ -78,8 +78,9 @@ cdef inline double _bond_sum(
 ) noexcept nogil:
     # Over `count` bonds that join first + k to other + k; in units of J if there is just one.
     cdef const int8_t* s = grid.spins
+    cdef Py_ssize_t sites = grid.rows * grid.columns
     if grid.couplings:
-        return _weighted_sum(grid.couplings + direction * grid.rows * grid.columns + first, s + first, s + other, count, True)
+        return _weighted_sum(grid.couplings + direction * sites + first, s + first, s + other, count, True)
     return _product_sum(s + first, s + other, count, True)
 
 

@@ -34,6 +34,7 @@ from mrfteach.ising.fast.tosses cimport (
     leading_bits,
     piece_at,
     set_temperature,
+    spin_of,
     too_close,
     update_site,
     whole_lanes,
@@ -218,7 +219,7 @@ cdef inline Py_ssize_t _update_until_a_tie(
         level = w.levels[s[v.site[k]] > 0][total + 4]
         if lane(leading, k) == level:
             return k
-        s[v.site[k]] = 2 * (lane(leading, k) < level) - 1
+        s[v.site[k]] = spin_of(lane(leading, k), level)
     return count
 
 

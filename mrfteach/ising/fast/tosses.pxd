@@ -76,6 +76,11 @@ cdef inline bint too_close(uint16_t leading, uint16_t level, uint16_t margin) no
 
 # One site
 
+cdef inline int spin_of(int leading, int level) noexcept nogil:
+    # +1 below the level and −1 above it. Written as a comparison, it is compiled to a branch.
+    return (level - leading) >> 31 | 1
+
+
 cdef inline int _neighbor_sum(const Grid* grid, Py_ssize_t row, Py_ssize_t column) noexcept nogil:
     cdef const int8_t* s = grid.spins
     cdef Py_ssize_t width = grid.columns, i = row * width + column
@@ -115,13 +120,13 @@ cdef inline void update_site(
     if w.tabled:
         level = w.levels[spin[0] > 0][_neighbor_sum(&w.grid, row, column) + 4]
         if leading != level:
-            spin[0] = 2 * (leading < level) - 1
+            spin[0] = spin_of(leading, level)
             return
     chance = _chance(w, spin[0], _local_field(&w.grid, row, column))
     if leading == <int>chance:
         spin[0] = 1 if leading + uniform_at(w.key, w.step, REMAINDER, toss) < chance else -1
     else:
-        spin[0] = 2 * (leading < <int>chance) - 1
+        spin[0] = spin_of(leading, <int>chance)
 
 
 # Many sites. Two bytes are read as one 16-bit lane whose low byte is the site.
