@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._runtime import checks
+from ..models.grid import GridMRF
 from ..models.mrf import MRF
 
 
@@ -20,9 +21,12 @@ class Merged(NamedTuple):
 def merge_repeats(model: MRF) -> Merged:
     """Add up the edges that join the same two nodes. The model is returned as it is if there are none."""
     tails, heads = model.edges.T
+    unchanged = Merged(model, np.arange(len(tails)), np.zeros(len(tails), bool))
+    if isinstance(model, GridMRF) and not (model.periodic and min(model.shape) <= 2):
+        return unchanged
     pairs = np.minimum(tails, heads).astype(np.int64) * model.n_nodes + np.maximum(tails, heads)
     if np.diff(np.sort(pairs)).all():
-        return Merged(model, np.arange(len(pairs)), np.zeros(len(pairs), bool))
+        return unchanged
     _, kept, edge = np.unique(pairs, return_index=True, return_inverse=True)
     turned, live = tails != tails[kept][edge], model.edge_weights != 0
     table, k = model.pairwise, model.n_labels

@@ -29,7 +29,7 @@ class Forest(NamedTuple):
 class Subtrees(NamedTuple):
     """What the upward pass leaves: for each node and label, how good the node's subtree is with that label on top."""
 
-    beliefs: Floats  # (N, K) energies, each row up to a constant
+    beliefs: Floats  # (N, K) energies, each row up to a constant; the fast kernel adds a few forbidden labels
     free_energy: float  # −T·log Z, which at T = 0 is the lowest energy
     scaled_messages: Floats | None = None  # if set, the fast kernel kept these and the beliefs as weights, not energies
 

@@ -75,7 +75,9 @@ class _Search:
         excess, base, turn, rank = heapq.heappop(self.heap)
         x, place = self.found[base].copy(), self.turns[base][0][turn]
         i = self.forest.order[place]
-        costs = self.subtrees.beliefs[i] + self.forest.table(i)[:, x[self.forest.parent[i]]]
+        costs = (
+            self.subtrees.beliefs[i, : self.forest.model.n_labels] + self.forest.table(i)[:, x[self.forest.parent[i]]]
+        )
         others = costs.argsort(kind="stable")
         others = others[others != x[i]]
         if rank == 1:

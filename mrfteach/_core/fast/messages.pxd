@@ -1,11 +1,19 @@
 # The arithmetic of one message, for trees, belief propagation and TRW-S. messages.pyx says why it is fast.
-# What a message on a few labels needs is inline here, so that it is compiled into the caller's vector loop.
+# What a message on a few labels needs is inline here, so that it is compiled into the caller's loop.
+#
 # An arc is an edge with a direction: 2·edge if the sender's label indexes the table's rows, else 2·edge + 1.
+# Rows are padded to whole quads: costs with inf, weights with 0, and messages with copies of their last entry.
 
 from libc.math cimport INFINITY
 
 from mrfteach._core.fast.elementary cimport vector_exp, vector_log
+from mrfteach._core.fast.quads cimport QUAD, lowest, quad, quad_min, quads, splat
 from mrfteach._runtime.fast.simd cimport f64_in, f64_out
+
+
+cdef enum:
+    TINY = 8  # labels; up to here a whole table is quicker than a band, unless each edge needs exponentials of its own
+    FEW_LABELS = 24  # up to here a message's partial results stay in registers
 
 
 cdef enum Form:
@@ -16,78 +24,44 @@ cdef enum Form:
 
 
 cdef struct Table:
-    # One arc's costs, as [sender's label, receiver's label]. It is kept until an arc with other costs needs it.
+    # One arc's w·V, as floor + strength·costs[sender's label, receiver's label]. It is kept until another is needed.
     const double* source
-    double weight
+    double weight, strength, floor, extreme  # w, |w|, the lowest w·V, and the V at which that is
     Form form
-    double floor  # taken off the costs so that no factor passes 1, and so missing from each message; 0 at T = 0
-    const double* costs  # V
-    double* turned  # room for V transposed
-    double* factors  # exp((floor − w·V)/T); for a band, its first row up to the cap
+    double* costs  # for a band on many labels, this and the next hold only the first row
+    double* factors  # exp(−strength·costs/T)
+    double faintest  # the smallest factor
 
 
 cdef struct Sender:
     # A model's tables and one thread's scratch.
-    Py_ssize_t k
+    Py_ssize_t k, width
     double temperature
     const double* pairwise
-    Py_ssize_t table_step, weight_step  # 0 if all edges share one
     const double* weights
+    Py_ssize_t table_step, weight_step  # 0 if all edges share one
     Form form
     Py_ssize_t radius
-    double slope
     Table[2] tables
     double* scratch
+    char[64] apart  # so that two threads never write to one cache line
 
 
 cdef class Senders:
     cdef Sender* each
-    cdef list _arrays
+    cdef object _held
 
 
-cdef object aligned_rows(Py_ssize_t rows, Py_ssize_t k)
+cdef object aligned_rows(Py_ssize_t rows, Py_ssize_t width)
+cdef double* first_entry(array) except? NULL
 cdef void load_table(Sender* sender, Table* table, const double* source, bint turn, double weight) noexcept nogil
-cdef void band_min(Sender* sender, const Table* table, const double* costs, double low, double* out) noexcept nogil
-cdef void band_product(Sender* sender, const Table* table, const double* weights, double* out) noexcept nogil
+cdef void long_min(Sender* sender, const Table* table, const double* costs, double low, double* out) noexcept nogil
+cdef void long_product(Sender* sender, const Table* table, const double* weights, double* out) noexcept nogil
 cdef void repair(
     Sender* sender, const Table* table, const double* costs, const double* weights, double* sums
 ) noexcept nogil
-
-
-cdef inline double lesser(double x, double y) noexcept nogil:
-    return x if x < y else y
-
-
-cdef inline double lowest(const double* x, Py_ssize_t k) noexcept nogil:
-    # In pairs, since each step of a running minimum waits for the one before.
-    cdef double low = INFINITY
-    cdef Py_ssize_t a
-    for a in range(0, k - 3, 4):
-        low = lesser(low, lesser(lesser(x[a], x[a + 1]), lesser(x[a + 2], x[a + 3])))
-    for a in range(k & ~3, k):
-        low = lesser(low, x[a])
-    return low
-
-
-cdef inline double total(const double* x, Py_ssize_t k) noexcept nogil:
-    cdef double whole = 0
-    cdef Py_ssize_t a
-    for a in range(0, k - 3, 4):
-        whole += (x[a] + x[a + 1]) + (x[a + 2] + x[a + 3])
-    for a in range(k & ~3, k):
-        whole += x[a]
-    return whole
-
-
-cdef inline double without(double whole, double part) noexcept nogil:
-    return whole - (part if part < INFINITY else 0.0)
-
-
-cdef inline void to_weights(f64_in costs, double low, double temperature, f64_out out, Py_ssize_t n) noexcept nogil:
-    cdef double coldness = 1 / temperature
-    cdef Py_ssize_t a
-    for a in range(n):
-        out[a] = vector_exp((low - costs[a]) * coldness)
+# One whole message at any temperature. It returns the constant that `out` lacks.
+cdef double send(Sender* sender, Py_ssize_t arc, const double* costs, double* out) noexcept nogil
 
 
 cdef inline double arc_weight(const Sender* sender, Py_ssize_t arc) noexcept nogil:
@@ -98,97 +72,93 @@ cdef inline const double* arc_source(const Sender* sender, Py_ssize_t arc) noexc
     return sender.pairwise + (arc >> 1) * sender.table_step
 
 
-cdef inline void add_row(
-    const Sender* sender, Py_ssize_t arc, Py_ssize_t label, const double* costs, double* out, Py_ssize_t k
-) noexcept nogil:
-    # out(a) = costs(a) + w·V(label, a): the message of a sender whose label is known.
-    cdef const double* source = arc_source(sender, arc)
-    cdef double weight = arc_weight(sender, arc)
-    cdef Py_ssize_t a
-    if arc & 1 and sender.form == DENSE:
-        for a in range(k):
-            out[a] = costs[a] + weight * source[a * k + label]
-    else:
-        for a in range(k):
-            out[a] = costs[a] + weight * source[label * k + a]
-
-
 cdef inline const Table* table_for(Sender* sender, Py_ssize_t arc) noexcept nogil:
-    cdef bint turn = arc & 1 and sender.form == DENSE  # a band is symmetric
+    cdef bint turn = arc & (sender.form == DENSE)  # a band is symmetric
     cdef Table* table = &sender.tables[turn]
-    if table.source != arc_source(sender, arc) or table.weight != arc_weight(sender, arc):
-        load_table(sender, table, arc_source(sender, arc), turn, arc_weight(sender, arc))
+    cdef double weight = arc_weight(sender, arc)
+    if table.source != arc_source(sender, arc) or table.weight != weight:
+        load_table(sender, table, arc_source(sender, arc), turn, weight)
     return table
 
 
-cdef inline double _min_of_four(f64_in costs, double w, f64_in column, Py_ssize_t k) noexcept nogil:
-    return lesser(
-        lesser(costs[0] + w * column[0], costs[1] + w * column[k]),
-        lesser(costs[2] + w * column[2 * k], costs[3] + w * column[3 * k]),
-    )
-
-
-cdef inline void _dense_min(f64_in costs, double w, f64_in table, f64_out out, Py_ssize_t k) noexcept nogil:
-    cdef Py_ssize_t a, b
-    for a in range(k):
-        out[a] = INFINITY
-    for b in range(0, k - 3, 4):
-        for a in range(k):
-            out[a] = lesser(out[a], _min_of_four(costs + b, w, table + b * k + a, k))
-    for b in range(k & ~3, k):
-        for a in range(k):
-            out[a] = lesser(out[a], costs[b] + w * table[b * k + a])
-
-
-cdef inline double _sum_of_four(f64_in weights, f64_in column, Py_ssize_t k) noexcept nogil:
-    return (weights[0] * column[0] + weights[1] * column[k]) + (weights[2] * column[2 * k] + weights[3] * column[3 * k])
-
-
-cdef inline void _dense_product(f64_in weights, f64_in table, f64_out out, Py_ssize_t k) noexcept nogil:
-    cdef Py_ssize_t a, b
-    for a in range(k):
-        out[a] = 0
-    for b in range(0, k - 3, 4):
-        for a in range(k):
-            out[a] += _sum_of_four(weights + b, table + b * k + a, k)
-    for b in range(k & ~3, k):
-        for a in range(k):
-            out[a] += weights[b] * table[b * k + a]
+cdef inline void add_row(
+    Sender* sender, Py_ssize_t arc, Py_ssize_t label, const double* costs, double* out, Py_ssize_t width
+) noexcept nogil:
+    # out(a) = costs(a) + w·V(label, a), up to a constant: the message of a sender whose label is known.
+    cdef Py_ssize_t k = sender.k, a
+    cdef bint turn = arc & (sender.form == DENSE)
+    cdef double weight = arc_weight(sender, arc)
+    cdef const double* row
+    if width <= FEW_LABELS and sender.table_step == 0 and weight > 0 and sender.tables[turn].weight > 0:
+        row = sender.tables[turn].costs + label * width  # the same V, already turned and padded
+        for a in range(width // QUAD):
+            quads(out)[a] = quads(costs)[a] + splat(weight) * quads(row)[a]
+    else:
+        row = arc_source(sender, arc) + label * (1 if turn else k)
+        for a in range(width):
+            out[a] = costs[a] + weight * row[min(a, k - 1) * (k if turn else 1)]
 
 
 cdef inline void min_message(
-    Sender* sender, const Table* table, const double* costs, double low, double* out, Py_ssize_t k
+    Sender* sender, const Table* table, const double* costs, double low, double* out, Py_ssize_t width
 ) noexcept nogil:
-    # out(a) = min_b [costs(b) + w·V(b, a)], where `low` is the lowest of the costs.
-    if table.form == DENSE:
-        _dense_min(costs, table.weight, table.costs, out, k)
-    else:
-        band_min(sender, table, costs, low, out)
+    # out(a) = min_b [costs(b) + w·V(b, a)] − low − floor, where `low` is the lowest of the costs, and finite.
+    cdef Py_ssize_t row = width // QUAD, q, b
+    cdef quad w = splat(table.strength), best
+    cdef const quad* column
+    if width > FEW_LABELS or (width > TINY and table.form != DENSE):
+        long_min(sender, table, costs, low, out)
+        return
+    for q in range(row):
+        best = splat(INFINITY)
+        for b in range(0, width, 4):
+            column = quads(table.costs) + b * row + q
+            best = quad_min(best, quad_min(
+                quad_min(splat(costs[b]) + w * column[0], splat(costs[b + 1]) + w * column[row]),
+                quad_min(splat(costs[b + 2]) + w * column[2 * row], splat(costs[b + 3]) + w * column[3 * row]),
+            ))
+        quads(out)[q] = best - splat(low)
 
 
 cdef inline void product_message(
-    Sender* sender, const Table* table, const double* weights, double* out, Py_ssize_t k
+    Sender* sender, const Table* table, const double* weights, double* out, Py_ssize_t width
 ) noexcept nogil:
     # out(a) = Σ_b weights(b)·exp((floor − w·V(b, a))/T).
-    if table.form == DENSE:
-        _dense_product(weights, table.factors, out, k)
-    else:
-        band_product(sender, table, weights, out)
+    cdef Py_ssize_t row = width // QUAD, q, b
+    cdef quad whole
+    cdef const quad* column
+    if table.form != DENSE or width > FEW_LABELS:
+        long_product(sender, table, weights, out)
+        return
+    for q in range(row):
+        whole = splat(0.0)
+        for b in range(0, width, 4):
+            column = quads(table.factors) + b * row + q
+            whole = (whole + splat(weights[b]) * column[0] + splat(weights[b + 1]) * column[row]) + (
+                splat(weights[b + 2]) * column[2 * row] + splat(weights[b + 3]) * column[3 * row]
+            )
+        quads(out)[q] = whole
 
 
-# A soft-min message has three steps, so that a caller with many can do the first and last for all in one loop:
-# to_weights, on costs whose lowest is 0; guarded_product; to_energies.
+# A soft-min message has three steps, so that a caller with many can do the first and the last for all in one loop.
+
+cdef inline void to_weights(f64_in costs, double low, double temperature, f64_out out, Py_ssize_t n) noexcept nogil:
+    cdef double coldness = 1 / temperature
+    cdef Py_ssize_t a
+    for a in range(n):
+        out[a] = vector_exp((low - costs[a]) * coldness)
+
 
 cdef inline double safe_sum() noexcept nogil:
     return 1e-270  # the terms that underflowed cannot matter to a sum above this
 
 
 cdef inline void guarded_product(
-    Sender* sender, const Table* table, const double* costs, const double* weights, double* sums, Py_ssize_t k
+    Sender* sender, const Table* table, const double* costs, const double* weights, double* sums, Py_ssize_t width
 ) noexcept nogil:
-    # A sum that is too small to trust is worked out again in energies, and stored as minus its energy.
-    product_message(sender, table, weights, sums, k)
-    if lowest(sums, k) < safe_sum():
+    # For costs whose lowest is 0. A sum that is too small to trust is done again in energies, and stored as −energy.
+    product_message(sender, table, weights, sums, width)
+    if table.faintest < safe_sum() and lowest(sums, width) < safe_sum():
         repair(sender, table, costs, weights, sums)
 
 
@@ -198,6 +168,3 @@ cdef inline void to_energies(f64_out sums, double temperature, Py_ssize_t n) noe
     for a in range(n):
         energy = -temperature * vector_log(sums[a])
         sums[a] = energy if sums[a] > 0 else -sums[a]
-
-
-cdef double send(Sender* sender, Py_ssize_t arc, const double* costs, double low, double* out) noexcept nogil

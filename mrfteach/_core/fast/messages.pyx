@@ -1,6 +1,7 @@
 """One message, fast.
 
-- The receiver's labels are the vector lanes, and the table is read row by row, turned once if it points the other way.
+- The receiver's labels are the vector lanes. Rows are padded to whole vectors, so no loop has a scalar tail, and a table
+  is padded, and turned if it points the other way, once for all the edges that share it.
 - A soft-min over K² terms needs only K exponentials and K logarithms: between them it is a product with the table
   exp(−w·V/T), which is kept while the edges share it. The few sums that underflow are done again, in energies.
 - Potts and truncated tables are constant outside a band, so all distant labels are one term. A wide linear band takes
@@ -9,49 +10,61 @@
 
 import numpy as np
 
-from libc.math cimport INFINITY, exp, fabs, log, pow
-from libc.stdint cimport uint8_t
+from cpython.buffer cimport PyBUF_C_CONTIGUOUS, PyBuffer_Release, PyObject_GetBuffer
+from libc.math cimport INFINITY, exp, fabs, log
+from libc.string cimport memset
 
 from mrfteach._core.fast.elementary cimport vector_exp
+from mrfteach._core.fast.quads cimport QUAD, lesser, lower, lowest, padded, quad, quad_min, quads, splat, total
 from mrfteach._runtime.fast.simd cimport f64_in, f64_out, hot
 
 
 cdef enum:
-    FEW_LABELS = 16  # up to here the whole table is a few vectors, and quicker than a band
-    NARROW = 16  # up to this radius a vector pass for each diagonal is quicker than two scalar passes
+    NARROW = 24  # up to this radius a vector pass for each diagonal is quicker than two scalar passes
     SCRATCH_ROWS = 6  # four for a band, two for `send`
+    HUGE_PAGE = 1 << 21
 
 
-cdef object aligned_rows(Py_ssize_t rows, Py_ssize_t k):
-    # An empty array that starts on a cache line, so that no vector straddles two.
-    room = np.empty(rows * k + 8)
-    cdef double[::1] view = room
-    cdef Py_ssize_t skip = (-<Py_ssize_t>&view[0] & 63) // 8
-    return room[skip : skip + rows * k].reshape(rows, k)
+cdef double* first_entry(array) except? NULL:
+    # For a C-ordered array that the caller keeps alive. On a small model, memoryviews would be most of the time.
+    cdef Py_buffer view
+    PyObject_GetBuffer(array, &view, PyBUF_C_CONTIGUOUS)
+    cdef double* start = <double*>view.buf
+    PyBuffer_Release(&view)
+    return start
+
+
+cdef object aligned_rows(Py_ssize_t rows, Py_ssize_t width):
+    # An empty array that starts on a cache line; or, if it is large, on a huge page, which saves most page faults.
+    cdef Py_ssize_t size = 8 * rows * width, unit = HUGE_PAGE if size > HUGE_PAGE // 2 else 64
+    room = np.empty((size + 2 * unit) // 8)
+    return np.ndarray((rows, width), np.float64, room, -<Py_ssize_t>first_entry(room) & (unit - 1))
 
 
 cdef class Senders:
     """A `Sender` for each thread, and the memory that they point into."""
 
     def __init__(self, model, double temperature, int threads=1):
-        cdef Py_ssize_t k = model.n_labels, area = (k * k + 7) // 8 * 8, thread, turn
-        cdef bint uniform = model.uniform_weight is not None
-        cdef const double[::1] pairwise = model.pairwise.reshape(-1)
-        cdef const double[::1] weights = np.array([model.uniform_weight]) if uniform else model.edge_weights.ravel()
-        cdef double[:, ::1] room = aligned_rows(threads, 4 * area + (SCRATCH_ROWS * k + 23) // 8 * 8)
-        cdef uint8_t[::1] records = np.zeros(threads * sizeof(Sender), np.uint8)
+        pairwise, uniform = model.pairwise, model.uniform_weight
+        weights = np.ascontiguousarray(model.edge_weights) if uniform is None else None
+        cdef Py_ssize_t k = model.n_labels, width = padded(k), area = width * width, thread, turn
+        cdef Py_ssize_t own = 4 * area + SCRATCH_ROWS * width + 16, shared = (threads * sizeof(Sender) // 64 + 2) * 8
+        room = aligned_rows(1, shared + threads * own)
+        cdef double* start = first_entry(room)
         cdef Sender* sender
-        self._arrays, self.each = [pairwise, weights, room, records], <Sender*>&records[0]
+        self._held, self.each = (pairwise, weights, room), <Sender*>(start + 1)
+        memset(start, 0, 8 * shared)
+        start[0] = uniform or 0
         for thread in range(threads):
             sender = &self.each[thread]
-            sender.k, sender.temperature, sender.scratch = k, temperature, &room[thread, 4 * area]
-            sender.pairwise = &pairwise[0] if pairwise.shape[0] else NULL
-            sender.weights = &weights[0] if weights.shape[0] else NULL
-            sender.table_step, sender.weight_step = k * k if model.pairwise.ndim == 3 else 0, not uniform
+            sender.k, sender.width, sender.temperature = k, width, temperature
+            sender.pairwise, sender.table_step = first_entry(pairwise), k * k if pairwise.ndim == 3 else 0
+            sender.weights, sender.weight_step = start if weights is None else first_entry(weights), weights is not None
             for turn in range(2):
-                sender.tables[turn].turned = &room[thread, 2 * turn * area]
-                sender.tables[turn].factors = &room[thread, (2 * turn + 1) * area]
-            if sender.table_step == 0 and (k > FEW_LABELS or (temperature > 0 and not uniform)):
+                sender.tables[turn].costs = start + shared + thread * own + 2 * turn * area
+                sender.tables[turn].factors = sender.tables[turn].costs + area
+            sender.scratch = sender.tables[1].factors + area
+            if sender.table_step == 0 and (k > TINY or (temperature > 0 and sender.weight_step)):
                 _recognize(sender)
 
 
@@ -59,67 +72,115 @@ cdef void _recognize(Sender* sender) noexcept nogil:
     # Find the table's form from its numbers, so that a scaled, shifted or self-made one is as fast as `mt.potts`.
     cdef Py_ssize_t k = sender.k, a, b, radius = k - 1
     cdef const double* table = sender.pairwise
+    if k == 1 or table[0] == INFINITY:
+        return
     for a in range(k):
         for b in range(k):
             if table[a * k + b] != table[a - b if a > b else b - a] or not table[0] <= table[b] <= table[k - 1]:
                 return
     while radius > 1 and table[radius - 1] == table[k - 1]:
         radius -= 1
-    if k == 1 or table[0] == INFINITY:
-        return
-    sender.form, sender.radius, sender.slope = BAND, radius, table[1] - table[0]
-    if radius > NARROW and _grows_as(sender, 1):
+    sender.form, sender.radius = BAND, radius
+    if radius > NARROW and _grows_as(table, radius, False):
         sender.form = LINEAR
-    elif radius > NARROW and _grows_as(sender, 2):
+    elif radius > NARROW and _grows_as(table, radius, True):
         sender.form = QUADRATIC
 
 
-cdef bint _grows_as(const Sender* sender, int power) noexcept nogil:
+cdef bint _grows_as(const double* row, Py_ssize_t radius, bint square) noexcept nogil:
     cdef Py_ssize_t d
-    cdef double rise, cap = sender.pairwise[sender.radius] - sender.pairwise[0]
-    for d in range(sender.radius + 1):
-        rise = min(sender.slope * pow(d, power), cap)
-        if not fabs(sender.pairwise[d] - sender.pairwise[0] - rise) <= 1e-15 * rise < INFINITY:
+    cdef double rise
+    for d in range(radius + 1):
+        rise = min((row[1] - row[0]) * (d * d if square else d), row[radius] - row[0])
+        if not fabs(row[d] - row[0] - rise) <= 1e-15 * rise < INFINITY:
             return False
     return True
 
 
+cdef hot _load_costs(const Sender* sender, Table* table, bint turn, double sign, Py_ssize_t rows) noexcept nogil:
+    cdef Py_ssize_t k = sender.k, width = sender.width, along = k if turn else 1, a, b
+    cdef const double* given
+    cdef double* row
+    for b in range(rows):
+        given, row = table.source + min(b, k - 1) * (1 if turn else k), table.costs + b * width
+        for a in range(k):
+            row[a] = sign * given[a * along]
+        for a in range(k, width):
+            row[a] = row[k - 1]
+    cdef double low = lowest(table.costs, rows * width)
+    lower(table.costs, table.costs, low, rows * width)
+    table.extreme = sign * low if low < INFINITY else 0.0
+    return 0
+
+
 cdef hot _load_factors(const Sender* sender, Table* table) noexcept nogil:
-    cdef Py_ssize_t i, count = sender.k * sender.k if table.form == DENSE else sender.radius + 1
-    cdef double* weighted = table.factors
-    cdef double weight = table.weight, coldness = 1 / sender.temperature, floor
+    cdef Py_ssize_t count = sender.width * sender.width if table.form == DENSE else padded(sender.radius + 1), i
+    cdef double rate = -table.strength / sender.temperature
+    cdef const double* costs = table.costs
+    cdef double* factors = table.factors
     for i in range(count):
-        weighted[i] = weight * table.costs[i]
-    floor = lowest(weighted, count)
-    table.floor = floor = floor if floor < INFINITY else 0.0
-    for i in range(count):
-        weighted[i] = vector_exp((floor - weighted[i]) * coldness)
+        factors[i] = vector_exp(rate * costs[i]) if costs[i] < INFINITY else 0.0
+    table.faintest = lowest(factors, count)
     return 0
 
 
 cdef void load_table(Sender* sender, Table* table, const double* source, bint turn, double weight) noexcept nogil:
-    cdef Py_ssize_t k = sender.k, a, b
-    if table.source != source:
-        table.source = table.costs = source
-        if turn:
-            for b in range(k):
-                for a in range(k):
-                    table.turned[b * k + a] = source[a * k + b]
-            table.costs = table.turned
-    table.weight, table.form = weight, sender.form if weight > 0 else DENSE  # a negative weight makes the cap a floor
+    if table.source != source or (weight > 0) != (table.weight > 0):
+        table.source, table.form = source, sender.form if weight > 0 else DENSE  # w < 0 makes the cap a floor
+        _load_costs(
+            sender, table, turn, 1 if weight > 0 else -1,
+            sender.width if table.form == DENSE or sender.width <= FEW_LABELS else 1,
+        )
+    table.weight, table.strength, table.floor = weight, fabs(weight), weight * table.extreme
     if sender.temperature > 0:
         _load_factors(sender, table)
 
 
-cdef inline const double* _padded(Sender* sender, f64_in values, double outside) noexcept nogil:
+cdef inline const double* _with_margins(Sender* sender, const double* row, double outside) noexcept nogil:
     # A copy that can be read up to the radius past either end.
-    cdef Py_ssize_t a
-    cdef double* middle = sender.scratch + sender.k
-    for a in range(1, sender.radius):
-        middle[-a] = middle[sender.k - 1 + a] = outside
-    for a in range(sender.k):
-        middle[a] = values[a]
+    cdef Py_ssize_t q
+    cdef double* middle = sender.scratch + sender.width
+    for q in range((sender.radius + QUAD - 2) // QUAD):
+        quads(middle)[-1 - q] = splat(outside)
+        quads(middle + sender.width)[q] = splat(outside)
+    for q in range(sender.width // QUAD):
+        quads(middle)[q] = quads(row)[q]
     return middle
+
+
+cdef inline void _repeat_last(const Sender* sender, double* message) noexcept nogil:
+    cdef Py_ssize_t a
+    for a in range(3):
+        if sender.k + a < sender.width:
+            message[sender.k + a] = message[sender.k - 1]
+
+
+cdef inline void _min_by_rows(f64_in costs, double w, f64_in table, f64_out out, Py_ssize_t width) noexcept nogil:
+    cdef Py_ssize_t a, b
+    cdef const double* row
+    for a in range(width):
+        out[a] = INFINITY
+    for b in range(0, width, 4):
+        row = table + b * width
+        for a in range(width):
+            out[a] = lesser(out[a], lesser(
+                lesser(costs[b] + w * row[a], costs[b + 1] + w * row[a + width]),
+                lesser(costs[b + 2] + w * row[a + 2 * width], costs[b + 3] + w * row[a + 3 * width]),
+            ))
+
+
+cdef inline void _min_by_diagonals(
+    Sender* sender, const Table* table, const double* costs, double low, double* out
+) noexcept nogil:
+    cdef Py_ssize_t q, d
+    cdef quad cap = splat(table.strength * table.costs[sender.radius]), step
+    cdef const double* near = _with_margins(sender, costs, INFINITY) if sender.radius > 1 else NULL
+    for q in range(sender.width // QUAD):
+        quads(out)[q] = quad_min(quads(costs)[q] - splat(low), cap)
+    for d in range(1, sender.radius):
+        step = splat(table.strength * table.costs[d] - low)
+        for q in range(sender.width // QUAD):
+            quads(out)[q] = quad_min(quads(out)[q], quad_min(quads(near - d)[q], quads(near + d)[q]) + step)
 
 
 cdef inline void _min_by_slopes(f64_in costs, double slope, f64_out out, Py_ssize_t k) noexcept nogil:
@@ -153,31 +214,58 @@ cdef inline void _min_by_parabolas(
         n += 1
         vertex[n], start[n] = a, crossing if n else -INFINITY
     for a in range(k - 1, -1, -1):
-        while start[n] > a:
+        while n > 0 and start[n] > a:
             n -= 1
-        out[a] = costs[<Py_ssize_t>vertex[n]] + slope * (a - vertex[n]) * (a - vertex[n])
+        out[a] = costs[<Py_ssize_t>vertex[n]] + slope * (a - vertex[n]) * (a - vertex[n]) if n >= 0 else INFINITY
 
 
-cdef hot _band_min(Sender* sender, const Table* table, f64_in costs, double low, f64_out out) noexcept nogil:
-    cdef Py_ssize_t k = sender.k, a, d
-    cdef double w = table.weight, same = w * table.costs[0], far = low + w * table.costs[k - 1], step
-    cdef const double* padded
-    if table.form == BAND:
-        for a in range(k):
-            out[a] = lesser(costs[a] + same, far)
-        padded = _padded(sender, costs, INFINITY) if sender.radius > 1 else NULL
-        for d in range(1, sender.radius):
-            step = w * table.costs[d]
-            for a in range(k):
-                out[a] = lesser(out[a], lesser(padded[a - d], padded[a + d]) + step)
-        return 0
-    if table.form == LINEAR:
-        _min_by_slopes(costs, w * sender.slope, out, k)
+cdef hot _long_min(Sender* sender, const Table* table, f64_in costs, double low, f64_out out) noexcept nogil:
+    cdef Py_ssize_t a
+    cdef double w = table.strength, cap
+    if table.form == DENSE:
+        _min_by_rows(costs, w, table.costs, out, sender.width)
+        lower(out, out, low, sender.width)
+    elif table.form == BAND:
+        _min_by_diagonals(sender, table, costs, low, out)
     else:
-        _min_by_parabolas(costs, max(low, far - same), w * sender.slope, sender.scratch, out, k)
-    for a in range(k):
-        out[a] = lesser(out[a] + same, far)
+        cap = w * table.costs[sender.radius]
+        if table.form == LINEAR:
+            _min_by_slopes(costs, w * table.costs[1], out, sender.k)
+        else:
+            _min_by_parabolas(costs, low + cap, w * table.costs[1], sender.scratch, out, sender.k)
+        for a in range(sender.k):
+            out[a] = lesser(out[a] - low, cap)
+    _repeat_last(sender, out)
     return 0
+
+
+cdef inline void _product_by_rows(f64_in weights, f64_in table, f64_out out, Py_ssize_t width) noexcept nogil:
+    cdef Py_ssize_t a, b
+    cdef const double* row
+    for a in range(width):
+        out[a] = 0
+    for b in range(0, width, 4):
+        row = table + b * width
+        for a in range(width):
+            out[a] += (weights[b] * row[a] + weights[b + 1] * row[a + width]) + (
+                weights[b + 2] * row[a + 2 * width] + weights[b + 3] * row[a + 3 * width]
+            )
+
+
+cdef inline void _product_by_diagonals(
+    Sender* sender, const Table* table, const double* weights, double* out
+) noexcept nogil:
+    # Every label counts with the cap's factor, and those in the band with what their own factor adds to that.
+    cdef Py_ssize_t q, d
+    cdef double cap = table.factors[sender.radius]
+    cdef quad far = splat(cap * total(weights, sender.width)), extra
+    cdef const double* near = _with_margins(sender, weights, 0) if sender.radius > 1 else NULL
+    for q in range(sender.width // QUAD):
+        quads(out)[q] = far + splat(1 - cap) * quads(weights)[q]
+    for d in range(1, sender.radius):
+        extra = splat(table.factors[d] - cap)
+        for q in range(sender.width // QUAD):
+            quads(out)[q] = quads(out)[q] + extra * (quads(near - d)[q] + quads(near + d)[q])
 
 
 cdef inline void _add_one_side(
@@ -196,76 +284,68 @@ cdef inline void _add_one_side(
         near = (near + weights[a * way]) * decay
 
 
-cdef hot _band_product(Sender* sender, const Table* table, f64_in weights, f64_out out) noexcept nogil:
-    # Every label counts with the cap's factor, and those in the band with what their own factor adds to that.
-    cdef Py_ssize_t k = sender.k, a, d
-    cdef double cap = table.factors[sender.radius], far, extra
-    cdef const double* padded
-    if table.form == LINEAR:
-        for a in range(k):
-            out[a] = weights[a]
+cdef hot _long_product(Sender* sender, const Table* table, f64_in weights, f64_out out) noexcept nogil:
+    if table.form == DENSE:
+        _product_by_rows(weights, table.factors, out, sender.width)
+    elif table.form == LINEAR:
+        lower(out, weights, 0, sender.width)
         _add_one_side(sender, table, weights, out, 1)
-        _add_one_side(sender, table, weights + k - 1, out + k - 1, -1)
-        return 0
-    far = cap * total(weights, k)
-    for a in range(k):
-        out[a] = far + (1 - cap) * weights[a]
-    padded = _padded(sender, weights, 0) if sender.radius > 1 else NULL
-    for d in range(1, sender.radius):
-        extra = table.factors[d] - cap
-        for a in range(k):
-            out[a] += extra * (padded[a - d] + padded[a + d])
+        _add_one_side(sender, table, weights + sender.k - 1, out + sender.k - 1, -1)
+    else:
+        _product_by_diagonals(sender, table, weights, out)
+    _repeat_last(sender, out)
     return 0
 
 
 cdef hot _repair(Sender* sender, const Table* table, f64_in costs, f64_in weights, f64_out sums) noexcept nogil:
-    cdef Py_ssize_t k = sender.k, a, b, first = 0, count = k, radius = k if table.form == DENSE else sender.radius
-    cdef Py_ssize_t along = k if table.form == DENSE else 1  # a symmetric table's column can be read as its row
-    cdef double cap = INFINITY if table.form == DENSE else table.weight * table.costs[k - 1] - table.floor
-    cdef double temperature = sender.temperature, whole = total(weights, k), best, far
+    # The soft minimum over the band, or over all labels, with those outside the band as one more term.
+    cdef bint dense = table.form == DENSE
+    cdef Py_ssize_t k = sender.k, radius = k if dense else sender.radius, a, b, first, count
+    cdef double cap = INFINITY if dense else table.strength * table.costs[radius]
+    cdef double temperature = sender.temperature, whole = total(weights, sender.width), best, far
     cdef double* energies = sender.scratch
-    cdef double* terms = sender.scratch + k
-    cdef const double* column
+    cdef double* terms = sender.scratch + sender.width
     for a in range(k):
         if sums[a] >= safe_sum():
             continue
-        first = max(0, a - radius + 1)
-        count = min(k, a + radius) - first
-        column = table.costs + (a if along > 1 else a * k + first)
-        for b in range(count):
-            energies[b] = costs[first + b] + (table.weight * column[b * along] - table.floor)
+        first, far = max(0, a - radius + 1) & ~3, 0
+        count = padded(min(k, a + radius)) - first
+        for b in range(first, first + count):
+            energies[b - first] = costs[b] + table.strength * table.costs[b * sender.width + a if dense else max(a - b, b - a)]
         best = lesser(lowest(energies, count), cap)
         if best < INFINITY:
             to_weights(energies, best, temperature, terms, count)
-            far = max(0.0, whole - total(weights + first, count)) * exp((best - cap) / temperature)
+            if cap < INFINITY:
+                far = max(0.0, whole - total(weights + first, count)) * exp((best - cap) / temperature)
             best -= temperature * log(total(terms, count) + far)
         sums[a] = -best
+    _repeat_last(sender, sums)
     return 0
 
 
-cdef hot _send(Sender* sender, const Table* table, f64_in costs, double low, f64_out out) noexcept nogil:
-    cdef Py_ssize_t k = sender.k, a
-    cdef double* shifted = sender.scratch + 4 * k
-    cdef double* weights = sender.scratch + 5 * k
-    for a in range(k):
-        shifted[a] = costs[a] - low
+cdef hot _send(Sender* sender, const Table* table, const double* costs, double* low, double* out) noexcept nogil:
+    cdef Py_ssize_t width = sender.width
+    cdef double* lowered = sender.scratch + 4 * width
+    cdef double* weights = sender.scratch + 5 * width
+    low[0] = lowest(costs, width)
+    lower(lowered, costs, low[0], width)
     if sender.temperature == 0:
-        min_message(sender, table, shifted, 0, out, k)
+        min_message(sender, table, lowered, 0, out, width)
     else:
-        to_weights(costs, low, sender.temperature, weights, k)
-        guarded_product(sender, table, shifted, weights, out, k)
-        to_energies(out, sender.temperature, k)
+        to_weights(lowered, 0, sender.temperature, weights, width)
+        guarded_product(sender, table, lowered, weights, out, width)
+        to_energies(out, sender.temperature, width)
     return 0
 
 
 # A function with one clone for each instruction set cannot be exported, so other modules call these.
 
-cdef void band_min(Sender* sender, const Table* table, const double* costs, double low, double* out) noexcept nogil:
-    _band_min(sender, table, costs, low, out)
+cdef void long_min(Sender* sender, const Table* table, const double* costs, double low, double* out) noexcept nogil:
+    _long_min(sender, table, costs, low, out)
 
 
-cdef void band_product(Sender* sender, const Table* table, const double* weights, double* out) noexcept nogil:
-    _band_product(sender, table, weights, out)
+cdef void long_product(Sender* sender, const Table* table, const double* weights, double* out) noexcept nogil:
+    _long_product(sender, table, weights, out)
 
 
 cdef void repair(
@@ -274,8 +354,8 @@ cdef void repair(
     _repair(sender, table, costs, weights, sums)
 
 
-cdef double send(Sender* sender, Py_ssize_t arc, const double* costs, double low, double* out) noexcept nogil:
-    # One message at any temperature, from costs whose lowest is `low`. It returns the constant that `out` lacks.
+cdef double send(Sender* sender, Py_ssize_t arc, const double* costs, double* out) noexcept nogil:
     cdef const Table* table = table_for(sender, arc)
-    _send(sender, table, costs, low, out)
+    cdef double low
+    _send(sender, table, costs, &low, out)
     return low + table.floor

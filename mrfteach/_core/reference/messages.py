@@ -20,3 +20,8 @@ def message(costs: Floats, table: Floats, temperature: float) -> Floats:
 def without(total: Floats, part: Floats) -> Floats:
     """total − part: a node's costs with one message taken back out. A forbidden label stays forbidden."""
     return total - np.where(part < np.inf, part, 0)
+
+
+def lowered(costs: Floats) -> Floats:
+    """The costs less their lowest. That changes no choice, and keeps messages that go round a loop from growing."""
+    return without(costs, costs.min())

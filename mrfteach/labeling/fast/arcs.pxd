@@ -1,92 +1,68 @@
-# How a node finds its arcs. An arc is one direction of an edge, and its sister is the other direction.
-# A function that takes a `Layout` is compiled three times. On a grid the arcs of node i are degree·i + direction, so
-# neighbors cost an addition in place of a load from memory, and loops over them unroll.
+# A model's graph as pointers, and what belief propagation and TRW-S both do at a node. The model keeps them alive.
 
 from libc.stdint cimport int32_t, uint8_t
 
-
-cdef struct Grid4:
-    Py_ssize_t[8] step  # from a node to its neighbor: the directions of the weights first, then their opposites
-    const uint8_t* inside  # for each node, a bit for each direction that does not leave the grid
-
-
-cdef struct Grid8:
-    Py_ssize_t[8] step
-    const uint8_t* inside
+from mrfteach._core.fast.messages cimport Sender, add_row, arc_source, arc_weight, first_entry
+from mrfteach._core.fast.quads cimport add, cheapest, lower, lowest, pad, padded
 
 
 cdef struct Graph:
-    const int32_t* first  # the arcs of node i are first[i]:first[i + 1]
-    const int32_t* head
-    const int32_t* sister
-    const int32_t* end  # 2·edge at an edge's first node, and 2·edge + 1 at its second
+    Py_ssize_t n
+    const double* unary  # as the model has it
+    double* costs  # the same in padded rows, each lowered to 0
+    double floor  # the sum of what was taken off
+    const int32_t* first  # node i has the slots first[i]:first[i + 1] of the next three
+    const int32_t* neighbor
+    const int32_t* edge
+    const uint8_t* side
 
 
-ctypedef fused Layout:
-    Grid4
-    Grid8
-    Graph
+cdef inline Graph graph_of(model, room) except *:
+    cdef Py_ssize_t k = model.n_labels, width = padded(k), i
+    cdef double low
+    cdef Graph graph
+    first, neighbor, edge, side = model.adjacency
+    graph.n, graph.unary, graph.costs, graph.floor = model.n_nodes, first_entry(model.unary), first_entry(room), 0
+    graph.first, graph.neighbor = <int32_t*>first_entry(first), <int32_t*>first_entry(neighbor)
+    graph.edge, graph.side = <int32_t*>first_entry(edge), <uint8_t*>first_entry(side)
+    for i in range(graph.n):
+        pad(graph.costs + i * width, graph.unary + i * k, k, width)
+        low = lowest(graph.costs + i * width, width)
+        lower(graph.costs + i * width, graph.costs + i * width, low, width)
+        graph.floor += low
+    return graph
 
 
-cdef struct Arc:
-    Py_ssize_t number, sister, head
+cdef inline Py_ssize_t inward(const Graph* graph, Py_ssize_t slot) noexcept nogil:
+    # The arc from a slot's neighbor to its node.
+    return 2 * <Py_ssize_t>graph.edge[slot] + 1 - graph.side[slot]
 
 
-cdef inline Py_ssize_t degree(const Layout* layout, Py_ssize_t node) noexcept nogil:
-    if Layout is Graph:
-        return layout.first[node + 1] - layout.first[node]
-    else:
-        return 4 if Layout is Grid4 else 8
+cdef inline double pair_cost(const Sender* sender, Py_ssize_t arc, Py_ssize_t sent, Py_ssize_t own) noexcept nogil:
+    return arc_weight(sender, arc) * arc_source(sender, arc)[own * sender.k + sent if arc & 1 else sent * sender.k + own]
 
 
-cdef inline Arc arc_at(const Layout* layout, Py_ssize_t node, Py_ssize_t slot) noexcept nogil:
-    # An arc that leaves a grid has no capacity either way, and ends on the next row or in the padding.
-    cdef Arc arc
-    cdef Py_ssize_t arcs = degree(layout, node)
-    if Layout is Graph:
-        arc.number = layout.first[node] + slot
-        arc.head, arc.sister = layout.head[arc.number], layout.sister[arc.number]
-    else:
-        arc.number, arc.head = arcs * node + slot, node + layout.step[slot]
-        arc.sister = arcs * arc.head + (slot ^ arcs >> 1)
-    return arc
+cdef inline double energy_so_far(const Graph* graph, const Sender* sender, const int32_t* x, Py_ssize_t i) noexcept nogil:
+    # The terms of the energy whose last node is i.
+    cdef Py_ssize_t slot
+    cdef double energy = graph.unary[i * sender.k + x[i]]
+    for slot in range(graph.first[i], graph.first[i + 1]):
+        if graph.neighbor[slot] < i:
+            energy += pair_cost(sender, inward(graph, slot), x[graph.neighbor[slot]], x[i])
+    return energy
 
 
-cdef inline Py_ssize_t sister_slot(const Layout* layout, Py_ssize_t node, Py_ssize_t slot) noexcept nogil:
-    cdef Arc arc = arc_at(layout, node, slot)
-    if Layout is Graph:
-        return arc.sister - layout.first[arc.head]
-    else:
-        return slot ^ degree(layout, node) >> 1
-
-
-cdef inline bint is_edge(const Layout* layout, Py_ssize_t node, Py_ssize_t slot) noexcept nogil:
-    if Layout is Graph:
-        return True
-    else:
-        return layout.inside[node] >> slot & 1
-
-
-cdef inline bint is_first_end(const Layout* layout, Py_ssize_t node, Py_ssize_t slot) noexcept nogil:
-    # Whether the node's label indexes the rows of this edge's table.
-    if Layout is Graph:
-        return not layout.end[layout.first[node] + slot] & 1
-    else:
-        return slot < degree(layout, node) >> 1
-
-
-cdef inline bint leads_onward(const Layout* layout, Py_ssize_t node, Py_ssize_t slot) noexcept nogil:
-    # Whether the arc ends at a node with a higher number.
-    if Layout is Graph:
-        return layout.head[layout.first[node] + slot] > node
-    else:
-        return is_first_end(layout, node, slot)
-
-
-cdef inline Py_ssize_t edge_at(const Layout* layout, Py_ssize_t node, Py_ssize_t slot) noexcept nogil:
-    # The edge's place in the model's `weights`, flattened.
-    cdef Py_ssize_t half = degree(layout, node) >> 1
-    if Layout is Graph:
-        return layout.end[layout.first[node] + slot] >> 1
-    else:
-        return half * node + slot if slot < half else half * (node + layout.step[slot]) + slot - half
+cdef inline Py_ssize_t decode(
+    const Graph* graph, Sender* sender, const double* messages, bint one_an_edge, const int32_t* x, Py_ssize_t i,
+    double* costs, Py_ssize_t width,
+) noexcept nogil:
+    # The label for node i, by the labels of its earlier neighbors and the messages of its later ones.
+    cdef Py_ssize_t slot
+    cdef const double* so_far = graph.costs + i * width
+    for slot in range(graph.first[i], graph.first[i + 1]):
+        if graph.neighbor[slot] < i:
+            add_row(sender, inward(graph, slot), x[graph.neighbor[slot]], so_far, costs, width)
+        else:
+            add(costs, so_far, messages + (inward(graph, slot) >> one_an_edge) * width, width)
+        so_far = costs
+    return cheapest(so_far, width)

@@ -6,21 +6,25 @@ soon as a number is small enough for an underflow to have mattered, and starts a
 Max-product keeps no argmin: the walk down finds the one that it needs in K steps.
 """
 
-from libc.math cimport INFINITY, log
-from libc.string cimport memcpy
+import numpy as np
 
-from mrfteach._core.fast.elementary cimport vector_exp
+from libc.math cimport INFINITY, log
+
 from mrfteach._core.fast.messages cimport (
-    Sender, Senders, Table, aligned_rows, lowest, min_message, product_message, send, table_for, to_weights, total,
-    without,
+    TINY, Sender, Senders, Table, aligned_rows, first_entry, min_message, product_message, send, table_for, to_weights,
 )
+from mrfteach._core.fast.quads cimport QUAD, add, lower, lowest, multiply, pad, quads, splat, total, without
 from mrfteach._runtime.fast.machine cimport check_signals
-from mrfteach._runtime.fast.simd cimport f64_in, f64_out, hot
+from mrfteach._runtime.fast.simd cimport hot
 from mrfteach.trees.fast.view cimport Tree, nodes_between_signals, tree_of
 
 from ..forest import Subtrees
 
 cdef double SAFE = 1e-100  # the product of three such numbers has not underflowed
+
+
+cdef enum:
+    BLOCK = 32  # nodes whose exponentials are taken in one loop
 
 
 cdef struct Pass:
@@ -29,50 +33,43 @@ cdef struct Pass:
     const double* given  # the unary costs on the way up, the subtrees' beliefs on the way down
     double* beliefs
     double* messages
-    double* row  # scratch for two rows
+    double* rows  # scratch for a block
     double energy, log_scale  # what has been taken out so far: −T·log Z = energy − T·log_scale
 
 
-# Each step does the places first:last of the order, and returns 1 to give up.
+# A step does the places first:last of its pass, and returns 1 to give up. Those that count are compiled apart for rows
+# of 4 and of 8, for which every loop unrolls.
 ctypedef int (*Step)(Pass* state, Py_ssize_t first, Py_ssize_t last) noexcept nogil
 
 
-cdef inline void _add_lowered(f64_out belief, f64_in message, double by, Py_ssize_t k) noexcept nogil:
-    cdef Py_ssize_t a
-    for a in range(k):
-        belief[a] += message[a] - by
-
-
-cdef inline void _multiply(f64_out belief, f64_in message, double by, Py_ssize_t k) noexcept nogil:
-    cdef Py_ssize_t a
-    for a in range(k):
-        belief[a] *= message[a] * by
-
-
-cdef hot _likelihoods(Pass* state, Py_ssize_t first, Py_ssize_t last) noexcept nogil:
-    cdef Py_ssize_t k = state.tree.k, block, i, a
-    cdef double low, coldness = 1 / state.sender.temperature, energy = 0
-    cdef double* beliefs = state.beliefs
-    for block in range(first, last, 64):  # few enough rows to stay in the cache
-        for i in range(block, min(block + 64, last)):
-            low = lowest(state.given + i * k, k)
+cdef inline int _likelihoods_of(Pass* state, Py_ssize_t first, Py_ssize_t last, Py_ssize_t width) noexcept nogil:
+    cdef Py_ssize_t k = state.sender.k, count, i
+    cdef double low, energy = 0
+    cdef double* rows = state.rows
+    while first < last:
+        count = min(last - first, BLOCK)
+        for i in range(count):
+            pad(rows + i * width, state.given + (first + i) * k, k, width)
+        for i in range(count):
+            low = lowest(rows + i * width, width)
+            lower(rows + i * width, rows + i * width, low, width)
             energy += low
-            for a in range(i * k, i * k + k):
-                beliefs[a] = low - state.given[a]
-        for a in range(block * k, min(block + 64, last) * k):
-            beliefs[a] = vector_exp(beliefs[a] * coldness)
+        to_weights(rows, 0, state.sender.temperature, state.beliefs + first * width, count * width)
+        first += count
     state.energy += energy
     return 0
 
 
-cdef hot _weights_up(Pass* state, Py_ssize_t first, Py_ssize_t last) noexcept nogil:
+cdef inline int _weights_up_of(Pass* state, Py_ssize_t first, Py_ssize_t last, Py_ssize_t width) noexcept nogil:
     cdef Tree tree = state.tree
-    cdef Py_ssize_t k = tree.k, place, i
+    cdef Py_ssize_t place, i
     cdef double whole, scale = 1, energy = 0
     cdef const Table* table
+    cdef double* message
+    cdef double* above
     for place in range(first, last):
         i = tree.order[tree.n - 1 - place]
-        whole = total(state.beliefs + i * k, k)
+        whole = total(state.beliefs + i * width, width)
         if whole < SAFE:
             return 1
         scale *= whole
@@ -80,112 +77,139 @@ cdef hot _weights_up(Pass* state, Py_ssize_t first, Py_ssize_t last) noexcept no
             state.log_scale, scale = state.log_scale + log(scale), 1
         if tree.parent[i] >= 0:
             table = table_for(state.sender, tree.arc[i])
+            message, above = state.messages + i * width, state.beliefs + tree.parent[i] * width
             energy += table.floor
-            product_message(state.sender, table, state.beliefs + i * k, state.messages + i * k, k)
-            if lowest(state.messages + i * k, k) < SAFE * whole:
+            product_message(state.sender, table, state.beliefs + i * width, message, width)
+            if table.faintest < SAFE and lowest(message, width) < SAFE * whole:
                 return 1
-            _multiply(state.beliefs + tree.parent[i] * k, state.messages + i * k, 1 / whole, k)
+            multiply(above, above, message, 1 / whole, width)
     state.energy, state.log_scale = state.energy + energy, state.log_scale + log(scale)
     return 0
 
 
-cdef hot _weights_down(Pass* state, Py_ssize_t first, Py_ssize_t last) noexcept nogil:
+cdef inline int _weights_down_of(Pass* state, Py_ssize_t first, Py_ssize_t last, Py_ssize_t width) noexcept nogil:
     # P_i(b) = belief_i(b)·Σ_a factor(a, b)·P_parent(a) / m_i(a), which needs no rescaling.
     cdef Tree tree = state.tree
-    cdef Py_ssize_t k = tree.k, place, i, a
-    cdef double whole
+    cdef Py_ssize_t place, i, q
+    cdef const double* own
+    cdef const double* above
     cdef double* marginal
     for place in range(first, last):
         i = tree.order[place]
-        marginal = state.beliefs + i * k
+        own, marginal = state.given + i * width, state.beliefs + i * width
         if tree.parent[i] < 0:
-            whole = total(state.given + i * k, k)
-            for a in range(k):
-                marginal[a] = state.given[i * k + a] / whole
-        else:
-            _divide(state.beliefs + tree.parent[i] * k, state.messages + i * k, state.row, k)
-            product_message(state.sender, table_for(state.sender, tree.arc[i] ^ 1), state.row, marginal, k)
-            _multiply(marginal, state.given + i * k, 1, k)
+            _normalize(marginal, own, width)
+            continue
+        above = state.beliefs + tree.parent[i] * width
+        for q in range(width // QUAD):  # the reciprocal does not wait for the parent
+            quads(state.rows)[q] = quads(above)[q] * (splat(1.0) / quads(state.messages + i * width)[q])
+        product_message(state.sender, table_for(state.sender, tree.arc[i] ^ 1), state.rows, marginal, width)
+        multiply(marginal, marginal, own, 1, width)
     return 0
 
 
-cdef inline void _divide(f64_in marginal, f64_in message, f64_out out, Py_ssize_t k) noexcept nogil:
-    cdef Py_ssize_t a
-    for a in range(k):
-        out[a] = marginal[a] * (1 / message[a])  # the reciprocal does not wait for the parent
+cdef inline void _normalize(double* out, const double* weights, Py_ssize_t width) noexcept nogil:
+    cdef double whole = total(weights, width)
+    cdef Py_ssize_t q
+    for q in range(width // QUAD):
+        quads(out)[q] = quads(weights)[q] / splat(whole)
 
 
-cdef hot _copy_given(Pass* state, Py_ssize_t first, Py_ssize_t last) noexcept nogil:
-    cdef Py_ssize_t k = state.tree.k
-    memcpy(state.beliefs + first * k, state.given + first * k, (last - first) * k * sizeof(double))
-    return 0
-
-
-cdef hot _energies_up(Pass* state, Py_ssize_t first, Py_ssize_t last) noexcept nogil:
+cdef inline int _energies_up_of(Pass* state, Py_ssize_t first, Py_ssize_t last, Py_ssize_t width) noexcept nogil:
     cdef Tree tree = state.tree
-    cdef Py_ssize_t k = tree.k, place, i
+    cdef Py_ssize_t place, i
     cdef double temperature = state.sender.temperature, low, energy = 0
+    cdef const Table* table
     cdef double* belief
+    cdef double* above
+    cdef double[TINY] registers
+    cdef double* message = &registers[0] if width <= TINY else state.rows
     for place in range(first, last):
         i = tree.order[tree.n - 1 - place]
-        belief = state.beliefs + i * k
-        low = lowest(belief, k)
+        belief = state.beliefs + i * width
+        low = lowest(belief, width)
         if low == INFINITY:
             state.energy = INFINITY
             return 1
         if tree.parent[i] < 0:
             energy += low
             if temperature > 0:
-                to_weights(belief, low, temperature, state.row, k)
-                state.log_scale += log(total(state.row, k))
-        elif temperature > 0:
-            energy += send(state.sender, tree.arc[i], belief, low, state.row)
-            _add_lowered(state.beliefs + tree.parent[i] * k, state.row, 0, k)
-        else:  # lowered after the message is made, so that it need not wait for the minimum
-            energy += low
-            min_message(state.sender, table_for(state.sender, tree.arc[i]), belief, low, state.row, k)
-            _add_lowered(state.beliefs + tree.parent[i] * k, state.row, low, k)
+                to_weights(belief, low, temperature, state.rows, state.sender.width)
+                state.log_scale += log(total(state.rows, width))
+            continue
+        above = state.beliefs + tree.parent[i] * width
+        if temperature > 0:
+            energy += send(state.sender, tree.arc[i], belief, state.rows)
+            add(above, above, state.rows, width)
+        else:
+            table = table_for(state.sender, tree.arc[i])
+            min_message(state.sender, table, belief, low, message, width)
+            add(above, above, message, width)
+            energy += low + table.floor
     state.energy += energy
+    return 0
+
+
+cdef hot _likelihoods(Pass* state, Py_ssize_t first, Py_ssize_t last) noexcept nogil:
+    if state.sender.width <= 8:
+        return _likelihoods_of(state, first, last, 4) if state.sender.width == 4 else _likelihoods_of(state, first, last, 8)
+    return _likelihoods_of(state, first, last, state.sender.width)
+
+
+cdef hot _weights_up(Pass* state, Py_ssize_t first, Py_ssize_t last) noexcept nogil:
+    if state.sender.width <= 8:
+        return _weights_up_of(state, first, last, 4) if state.sender.width == 4 else _weights_up_of(state, first, last, 8)
+    return _weights_up_of(state, first, last, state.sender.width)
+
+
+cdef hot _weights_down(Pass* state, Py_ssize_t first, Py_ssize_t last) noexcept nogil:
+    if state.sender.width <= 8:
+        return _weights_down_of(state, first, last, 4) if state.sender.width == 4 else _weights_down_of(state, first, last, 8)
+    return _weights_down_of(state, first, last, state.sender.width)
+
+
+cdef hot _energies_up(Pass* state, Py_ssize_t first, Py_ssize_t last) noexcept nogil:
+    if state.sender.width <= 8:
+        return _energies_up_of(state, first, last, 4) if state.sender.width == 4 else _energies_up_of(state, first, last, 8)
+    return _energies_up_of(state, first, last, state.sender.width)
+
+
+cdef hot _unary_costs(Pass* state, Py_ssize_t first, Py_ssize_t last) noexcept nogil:
+    cdef Py_ssize_t k = state.sender.k, width = state.sender.width, i
+    for i in range(first, last):
+        pad(state.beliefs + i * width, state.given + i * k, k, width)
     return 0
 
 
 cdef hot _energies_down(Pass* state, Py_ssize_t first, Py_ssize_t last) noexcept nogil:
     cdef Tree tree = state.tree
-    cdef Py_ssize_t k = tree.k, place, i, a
-    cdef double* others = state.row + k
+    cdef Py_ssize_t width = state.sender.width, place, i
+    cdef double* message = state.rows
+    cdef double* others = state.rows + width
     cdef double* belief
-    cdef double low
     for place in range(first, last):
         i = tree.order[place]
-        belief = state.beliefs + i * k
-        low = lowest(state.given + i * k, k)
-        for a in range(k):
-            belief[a] = state.given[i * k + a] - low
+        belief = state.beliefs + i * width
+        lower(belief, state.given + i * width, lowest(state.given + i * width, width), width)
         if tree.parent[i] >= 0:
-            send(state.sender, tree.arc[i], belief, 0, state.row)
-            for a in range(k):
-                others[a] = without(state.beliefs[tree.parent[i] * k + a], state.row[a])
-            send(state.sender, tree.arc[i] ^ 1, others, lowest(others, k), state.row)
-            _add_lowered(belief, state.row, 0, k)
-            low = lowest(belief, k)
-            for a in range(k):
-                belief[a] -= low
+            send(state.sender, tree.arc[i], belief, message)
+            without(others, state.beliefs + tree.parent[i] * width, 1, message, width)
+            send(state.sender, tree.arc[i] ^ 1, others, message)
+            add(belief, belief, message, width)
+            lower(belief, belief, lowest(belief, width), width)
     return 0
 
 
 cdef hot _to_marginals(Pass* state, Py_ssize_t first, Py_ssize_t last) noexcept nogil:
-    cdef Py_ssize_t k = state.tree.k, i, a
-    cdef double whole
+    cdef Py_ssize_t width = state.sender.width, i
     for i in range(first, last):
-        to_weights(state.beliefs + i * k, 0, state.sender.temperature, state.row, k)
-        whole = total(state.row, k)
-        for a in range(k):
-            state.beliefs[i * k + a] = state.row[a] / whole
+        to_weights(state.beliefs + i * width, 0, state.sender.temperature, state.rows, width)
+        _normalize(state.beliefs + i * width, state.rows, width)
     return 0
 
 
 cdef bint _completes(Step step, Pass* state) except -1:
-    cdef Py_ssize_t n = state.tree.n, batch = nodes_between_signals(state.tree.k * state.tree.k), first = 0
+    cdef Py_ssize_t n = state.tree.n, batch = nodes_between_signals(state.sender.k * state.sender.k), first = 0
     with nogil:
         while first < n:
             if step(state, first, min(first + batch, n)):
@@ -195,34 +219,35 @@ cdef bint _completes(Step step, Pass* state) except -1:
     return True
 
 
-cdef inline double* _start(const double[:, ::1] rows):
-    return <double*>&rows[0, 0]
-
-
 def upward(forest, double temperature):
     cdef Senders senders = Senders(forest.model, temperature)
-    cdef Tree tree = tree_of(forest)
-    beliefs, rows = aligned_rows(tree.n, tree.k), aligned_rows(2, tree.k)
-    cdef Pass state = Pass(tree, senders.each, _start(forest.model.node_costs), _start(beliefs), NULL, _start(rows), 0, 0)
+    cdef Py_ssize_t width = senders.each.width
+    cdef Pass state = Pass(tree_of(forest), senders.each, first_entry(forest.model.unary), NULL, NULL, NULL, 0, 0)
+    beliefs, rows = aligned_rows(state.tree.n, width), aligned_rows(BLOCK, width)
+    state.beliefs, state.rows = first_entry(beliefs), first_entry(rows)
     if temperature > 0:
-        messages = aligned_rows(tree.n, tree.k)
-        state.messages = _start(messages)
+        messages = aligned_rows(state.tree.n, width)
+        state.messages = first_entry(messages)
         if _completes(_likelihoods, &state) and _completes(_weights_up, &state):
             return Subtrees(beliefs, state.energy - temperature * state.log_scale, messages)
         state.energy = state.log_scale = 0
-    _completes(_copy_given, &state)
+    _completes(_unary_costs, &state)
     _completes(_energies_up, &state)
     return Subtrees(beliefs, state.energy - temperature * state.log_scale)
 
 
 def downward(forest, subtrees, double temperature):
     cdef Senders senders = Senders(forest.model, temperature)
-    cdef Tree tree = tree_of(forest)
-    beliefs, rows = aligned_rows(tree.n, tree.k), aligned_rows(2, tree.k)
-    cdef Pass state = Pass(tree, senders.each, _start(subtrees.beliefs), _start(beliefs), NULL, _start(rows), 0, 0)
+    cdef Py_ssize_t k = senders.each.k, width = senders.each.width, i, a
+    cdef Pass state = Pass(tree_of(forest), senders.each, first_entry(subtrees.beliefs), NULL, NULL, NULL, 0, 0)
+    beliefs, rows = aligned_rows(state.tree.n, width), aligned_rows(2, width)
+    state.beliefs, state.rows = first_entry(beliefs), first_entry(rows)
     if subtrees.scaled_messages is not None:
-        state.messages = _start(subtrees.scaled_messages)
+        state.messages = first_entry(subtrees.scaled_messages)
         _completes(_weights_down, &state)
     elif _completes(_energies_down, &state) and temperature > 0:
         _completes(_to_marginals, &state)
-    return beliefs
+    for i in range(state.tree.n if k < width else 0):  # close up the padding
+        for a in range(k):
+            state.beliefs[i * k + a] = state.beliefs[i * width + a]
+    return np.ndarray((state.tree.n, k), np.float64, beliefs)

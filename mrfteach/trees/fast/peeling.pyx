@@ -9,10 +9,24 @@ import numpy as np
 from libc.stdint cimport int32_t
 
 
+cdef bint _is_in_order(const int32_t[:, ::1] edges, const double[:] weights, int32_t[::1] parent) noexcept nogil:
+    # Whether edge e hangs node e + 1 from an earlier one, as in a chain. Peeling would only find the same.
+    cdef Py_ssize_t edge
+    for edge in range(edges.shape[0]):
+        if edges[edge, 1] != edge + 1 or edges[edge, 0] > edge or weights[edge] == 0:
+            return False
+        parent[edge + 1] = edges[edge, 0]
+    parent[0] = -1
+    return True
+
+
 def peel(model, Py_ssize_t root):
     cdef const int32_t[:, ::1] edges = model.edges
     cdef const double[:] weights = model.edge_weights
     cdef Py_ssize_t n = model.n_nodes, place = n, edge, scan, i, j
+    parents = np.empty(n, np.int32)
+    if root <= 0 and edges.shape[0] == n - 1 and _is_in_order(edges, weights, parents):
+        return np.arange(n, dtype=np.int32), parents, np.arange(-1, 2 * n - 1, 2, dtype=np.int32)
     orders, parents, arcs = np.empty(n, np.int32), np.zeros(n, np.int32), np.zeros(n, np.int32)
     cdef int32_t[::1] order = orders, parent = parents, arc = arcs, degree = np.zeros(n, np.int32)
     with nogil:

@@ -1,18 +1,20 @@
-# A Forest and its Subtrees as pointers, for the passes and the walks. The caller keeps the arrays alive.
+# A Forest as pointers, for the passes and the walks. The caller keeps it alive.
 
 from libc.stdint cimport int32_t
 
+from mrfteach._core.fast.messages cimport first_entry
+
 
 cdef struct Tree:
-    Py_ssize_t n, k
+    Py_ssize_t n
     const int32_t* order
     const int32_t* parent
     const int32_t* arc
 
 
 cdef inline Tree tree_of(forest):
-    cdef const int32_t[::1] order = forest.order, parent = forest.parent, arc = forest.arc
-    return Tree(order.shape[0], forest.model.n_labels, &order[0], &parent[0], &arc[0])
+    _, order, parent, arc = forest
+    return Tree(len(order), <int32_t*>first_entry(order), <int32_t*>first_entry(parent), <int32_t*>first_entry(arc))
 
 
 cdef inline Py_ssize_t nodes_between_signals(Py_ssize_t work_per_node) noexcept nogil:

@@ -9,10 +9,12 @@ import numpy as np
 
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t
+from libc.string cimport memset
 
 from mrfteach._core.fast.messages cimport (
-    Sender, Senders, add_row, aligned_rows, arc_source, arc_weight, lesser, lowest, to_weights, total,
+    DENSE, TINY, Sender, Senders, Table, add_row, aligned_rows, first_entry, table_for, to_weights,
 )
+from mrfteach._core.fast.quads cimport cheapest, lower, lowest, multiply, total
 from mrfteach._runtime.fast.machine cimport check_signals
 from mrfteach._runtime.fast.simd cimport hot
 from mrfteach._runtime.fast.threefry cimport Key, fill_uniforms, key_of, uniform_at
@@ -28,112 +30,130 @@ cdef class _Walk:
 
     cdef Tree tree
     cdef Senders senders
-    cdef const double[:, ::1] beliefs
-    cdef bint scaled
-    cdef double[:, ::1] rows  # one of costs, and one of zeros
+    cdef Sender* sender
+    cdef bint scaled, one_table
+    cdef object rows
+    cdef const double* beliefs
+    cdef double* zeros
+    cdef double* costs
+    cdef double* weights
 
     def __init__(self, forest, subtrees, double temperature):
         self.tree, self.senders = tree_of(forest), Senders(forest.model, temperature)
-        self.beliefs, self.scaled = subtrees.beliefs, subtrees.scaled_messages is not None
-        self.rows = aligned_rows(2, self.tree.k)
-        self.rows[:] = 0
+        self.sender, self.beliefs = self.senders.each, first_entry(subtrees.beliefs)
+        self.scaled = subtrees.scaled_messages is not None
+        self.one_table = self.sender.table_step == self.sender.weight_step == 0 and self.sender.form == DENSE
+        self.rows = aligned_rows(3, self.sender.width)
+        self.zeros = first_entry(self.rows)
+        self.costs, self.weights = self.zeros + self.sender.width, self.zeros + 2 * self.sender.width
+        memset(self.zeros, 0, 8 * self.sender.width)
 
 
-cdef inline void _conditional(_Walk walk, Py_ssize_t i, Py_ssize_t a, double* weights) noexcept nogil:
-    # Weights in proportion to P(x_i = b | its parent has a).
-    cdef Py_ssize_t k = walk.tree.k, b
-    cdef const double* belief = &walk.beliefs[i, 0]
-    cdef const double* zeros = &walk.rows[1, 0]
-    cdef const double* own = zeros if walk.scaled else belief
-    cdef double* costs = &walk.rows[0, 0]
+cdef inline void _conditional(_Walk walk, Py_ssize_t i, Py_ssize_t a, Py_ssize_t width) noexcept nogil:
+    # Leave in walk.weights numbers in proportion to P(x_i = b | its parent has a).
+    cdef const double* belief = walk.beliefs + i * width
+    cdef const double* own = <const double*>walk.zeros if walk.scaled else belief
+    cdef Py_ssize_t arc = walk.tree.arc[i]
     cdef double low = INFINITY
-    if walk.tree.parent[i] >= 0:
-        add_row(walk.senders.each, walk.tree.arc[i] ^ 1, a, own, costs, k)
-        low = lowest(costs, k)
-    if low < INFINITY:
-        to_weights(costs, low, walk.senders.each.temperature, weights, k)
-    else:
-        to_weights(own, lowest(own, k), walk.senders.each.temperature, weights, k)
+    if arc >= 0 and walk.scaled and walk.one_table:
+        multiply(walk.weights, belief, table_for(walk.sender, arc ^ 1).factors + a * width, 1, width)
+        return
+    if arc >= 0:
+        add_row(walk.sender, arc ^ 1, a, own, walk.costs, width)
+        low = lowest(walk.costs, width)
+    if low == INFINITY:
+        lower(walk.costs, own, 0, width)
+        low = lowest(own, width)
+    to_weights(walk.costs, low, walk.sender.temperature, walk.weights, walk.sender.width)
     if walk.scaled:
-        for b in range(k):
-            weights[b] *= belief[b]
+        multiply(walk.weights, walk.weights, belief, 1, width)
 
 
-cdef inline Py_ssize_t _search(const double* running, Py_ssize_t k, double u) noexcept nogil:
-    # How many running totals are at most the share u of the last, by halving, with no branch to mispredict.
-    cdef double threshold = u * running[k - 1]
-    cdef Py_ssize_t below = 0, half
-    while k > 1:
-        half = k >> 1
+cdef inline Py_ssize_t _search(const double* running, Py_ssize_t width, double u) noexcept nogil:
+    # How many running totals are at most the share u of the last: halve a long row, and count in a short one.
+    cdef double threshold = u * running[width - 1]
+    cdef Py_ssize_t below = 0, half, b, passed = 0
+    while width > 8:
+        half = width >> 1
         below += half * (running[below + half - 1] <= threshold)
-        k -= half
-    return below
+        width -= half
+    for b in range(width - 1):
+        passed += running[below + b] <= threshold
+    return below + passed
 
 
-cdef hot _draw(
-    _Walk walk, Key key, Py_ssize_t first, Py_ssize_t last, Py_ssize_t skipped, Py_ssize_t count,
-    double* table, int64_t* made_for, int32_t* samples,
-) noexcept nogil:
-    # The nodes at places first:last of `count` samples. Row a of `table` belongs to the node made_for[a].
+cdef struct Draws:
+    Key key
+    Py_ssize_t skipped, count  # which samples
+    int32_t* samples
+    double* table  # running totals; row a belongs to the node made_for[a]
+    int64_t* made_for
+
+
+cdef inline int _draw_of(_Walk walk, Draws draws, Py_ssize_t first, Py_ssize_t last, Py_ssize_t width) noexcept nogil:
     cdef Tree tree = walk.tree
-    cdef Py_ssize_t k = tree.k, place, i, parent, s, a, b
+    cdef Py_ssize_t place, i, parent, s, a, b
     cdef double[BLOCK] uniforms
     cdef double* running
     cdef double so_far
     for place in range(first, last):
         i = tree.order[place]
         parent = tree.parent[i]
-        if count == 1:
-            uniforms[0] = uniform_at(key, i, 0, skipped)
+        if draws.count == 1:
+            uniforms[0] = uniform_at(draws.key, i, 0, draws.skipped)
         else:
-            fill_uniforms(key, i, 0, skipped, count, uniforms)
-        for s in range(count):
-            a = samples[s * tree.n + parent] if parent >= 0 else 0
-            running = table + a * k
-            if made_for[a] != i:
-                made_for[a], so_far = i, 0
-                _conditional(walk, i, a, running)
-                for b in range(k):
-                    running[b] = so_far = so_far + running[b]
-            samples[s * tree.n + i] = _search(running, k, uniforms[s])
+            fill_uniforms(draws.key, i, 0, draws.skipped, draws.count, uniforms)
+        for s in range(draws.count):
+            a = draws.samples[s * tree.n + parent] if parent >= 0 else 0
+            running = draws.table + a * width
+            if draws.made_for[a] != i:
+                draws.made_for[a], so_far = i, 0
+                _conditional(walk, i, a, width)
+                for b in range(width):
+                    running[b] = so_far = so_far + walk.weights[b]
+            draws.samples[s * tree.n + i] = _search(running, width, uniforms[s])
     return 0
+
+
+cdef hot _draw(_Walk walk, Draws draws, Py_ssize_t first, Py_ssize_t last) noexcept nogil:
+    if walk.sender.width <= 8:
+        return _draw_of(walk, draws, first, last, 4) if walk.sender.width == 4 else _draw_of(walk, draws, first, last, 8)
+    return _draw_of(walk, draws, first, last, walk.sender.width)
 
 
 def sample(forest, subtrees, double temperature, stream, Py_ssize_t n):
     cdef _Walk walk = _Walk(forest, subtrees, temperature)
-    cdef Py_ssize_t nodes = walk.tree.n, k = walk.tree.k, batch = nodes_between_signals(min(n, BLOCK) * (k + 8))
-    cdef Py_ssize_t block, part, first, skipped
-    cdef Key key = key_of(stream)
-    result = np.empty((n, nodes), np.int32)
-    cdef int32_t[:, ::1] samples = result
-    cdef double[:, ::1] table = aligned_rows(k, k)
-    cdef int64_t[::1] made_for = np.full(k, -1, np.int64)
+    cdef Py_ssize_t nodes = walk.tree.n, width = walk.sender.width, first
+    cdef Py_ssize_t batch = nodes_between_signals(min(n, BLOCK) * (width + 8))
+    samples, table, made_for = np.empty((n, nodes), np.int32), aligned_rows(width, width), np.full(width, -1, np.int64)
+    cdef Draws draws
+    draws.key, draws.skipped, draws.samples = key_of(stream), 0, <int32_t*>first_entry(samples)
+    draws.table, draws.made_for = first_entry(table), <int64_t*>first_entry(made_for)
     with nogil:
-        for block in range((n + BLOCK - 1) // BLOCK):
-            for part in range((nodes + batch - 1) // batch):
-                first, skipped = part * batch, block * BLOCK
-                _draw(
-                    walk, key, first, min(first + batch, nodes), skipped, min(n - skipped, BLOCK),
-                    &table[0, 0], &made_for[0], &samples[skipped, 0],
-                )
+        while draws.skipped < n:
+            first, draws.count = 0, min(n - draws.skipped, BLOCK)
+            while first < nodes:
+                _draw(walk, draws, first, min(first + batch, nodes))
+                first += batch
                 check_signals()
-    return result
+            draws.skipped, draws.samples = draws.skipped + draws.count, draws.samples + draws.count * nodes
+    return samples
 
 
 cdef hot _fill_table(_Walk walk, Py_ssize_t i, double* table) noexcept nogil:
-    cdef Py_ssize_t k = walk.tree.k, a, b
+    cdef Py_ssize_t k = walk.sender.k, a, b
     cdef double whole
     for a in range(k):
-        _conditional(walk, i, a, table + a * k)
-        whole = total(table + a * k, k)
+        _conditional(walk, i, a, walk.sender.width)
+        whole = total(walk.weights, walk.sender.width)
         for b in range(k):
-            table[a * k + b] /= whole
+            table[a * k + b] = walk.weights[b] / whole
     return 0
 
 
 def conditionals(forest, subtrees, double temperature, const int32_t[::1] nodes):
     cdef _Walk walk = _Walk(forest, subtrees, temperature)
-    cdef Py_ssize_t k = walk.tree.k, batch = nodes_between_signals(k * k), place
+    cdef Py_ssize_t k = walk.sender.k, batch = nodes_between_signals(k * k), place
     result = np.empty((nodes.shape[0], k, k))
     cdef double[:, :, ::1] tables = result
     with nogil:
@@ -144,38 +164,47 @@ def conditionals(forest, subtrees, double temperature, const int32_t[::1] nodes)
     return result
 
 
-cdef hot _backtrack(_Walk walk, Py_ssize_t first, Py_ssize_t last, int32_t* x, double* regrets) noexcept nogil:
+cdef inline int _choose_of(
+    _Walk walk, Py_ssize_t first, Py_ssize_t last, int32_t* x, double* regrets, Py_ssize_t width
+) noexcept nogil:
     cdef Tree tree = walk.tree
-    cdef const Sender* sender = walk.senders.each
-    cdef Py_ssize_t k = tree.k, place, i, b, best, step
-    cdef const double* belief
-    cdef const double* row
-    cdef double weight, cost, low, second
+    cdef Py_ssize_t place, i = -1, best = 0, a, b
+    cdef const Table* table
+    cdef double[TINY] registers
     for place in range(first, last):
-        i = tree.order[place]
-        belief, row, step, weight = &walk.beliefs[i, 0], &walk.rows[1, 0], 1, 0
-        if tree.parent[i] >= 0:
-            step, weight = 1 if tree.arc[i] & 1 else k, arc_weight(sender, tree.arc[i])
-            row = arc_source(sender, tree.arc[i]) + x[tree.parent[i]] * (k if tree.arc[i] & 1 else 1)
-        best, low, second = 0, INFINITY, INFINITY
-        for b in range(k):
-            cost = belief[b] + weight * row[b * step]
-            best = b if cost < low else best
-            if regrets:
-                second = lesser(second, max(cost, low))
-            low = lesser(cost, low)
-        x[i] = best
+        a, i = i, tree.order[place]
+        if tree.parent[i] < 0:
+            lower(walk.costs, walk.beliefs + i * width, 0, width)
+        elif width <= TINY and walk.one_table and not regrets:  # the whole step stays in registers
+            table, a = table_for(walk.sender, tree.arc[i] ^ 1), best if tree.parent[i] == a else x[tree.parent[i]]
+            for b in range(width):
+                registers[b] = walk.beliefs[i * width + b] + table.strength * table.costs[a * width + b]
+            x[i] = best = cheapest(registers, width)
+            continue
+        else:
+            add_row(walk.sender, tree.arc[i] ^ 1, x[tree.parent[i]], walk.beliefs + i * width, walk.costs, width)
+        x[i] = best = cheapest(walk.costs, width)
         if regrets:
-            regrets[place] = second - low
+            regrets[place], walk.costs[best] = -walk.costs[best], INFINITY
+            regrets[place] += lowest(walk.costs, width)
     return 0
 
 
-def backtrack(forest, subtrees, int32_t[::1] x, Py_ssize_t start, double[::1] regrets):
+cdef hot _choose(_Walk walk, Py_ssize_t first, Py_ssize_t last, int32_t* x, double* regrets) noexcept nogil:
+    if walk.sender.width == 4:
+        return _choose_of(walk, first, last, x, regrets, 4)
+    if walk.sender.width == 8:
+        return _choose_of(walk, first, last, x, regrets, 8)
+    return _choose_of(walk, first, last, x, regrets, walk.sender.width)
+
+
+def backtrack(forest, subtrees, x, Py_ssize_t start, regrets):
     cdef _Walk walk = _Walk(forest, subtrees, 0)
-    cdef Py_ssize_t batch = nodes_between_signals(walk.tree.k)
-    cdef double* noted = NULL if regrets is None else &regrets[0]
+    cdef Py_ssize_t batch = nodes_between_signals(walk.sender.k)
+    cdef int32_t* labels = <int32_t*>first_entry(x)
+    cdef double* noted = NULL if regrets is None else first_entry(regrets)
     with nogil:
         while start < walk.tree.n:
-            _backtrack(walk, start, min(start + batch, walk.tree.n), &x[0], noted)
+            _choose(walk, start, min(start + batch, walk.tree.n), labels, noted)
             start += batch
             check_signals()
