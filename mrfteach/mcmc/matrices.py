@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-lazy from scipy import linalg, sparse
+lazy from scipy import sparse
 lazy from scipy.sparse import csgraph
 
 from .._runtime import checks
@@ -91,8 +91,9 @@ def _slowest_first(rates: NDArray[Any]) -> NDArray[np.intp]:
 
 def rates(matrix: Floats, balanced: bool) -> NDArray[Any]:
     """1 − λ for each eigenvalue λ."""
-    values = (np.linalg.eigvalsh if balanced else np.linalg.eigvals)(_generator(matrix, balanced))
-    return np.real_if_close(values[_slowest_first(values)], 1e-300)
+    generator = _generator(matrix, balanced)
+    values = np.linalg.eigvalsh(generator) if balanced else np.linalg.eigvals(generator)
+    return (values if values.imag.any() else values.real)[_slowest_first(values)]
 
 
 def symmetric_modes(matrix: Floats, root: Floats) -> tuple[Floats, Floats]:
@@ -110,7 +111,7 @@ def slow_modes(matrix: Floats, law: Floats, count: int, balanced: bool) -> NDArr
     if balanced and law.min() > 1e-12:
         modes = symmetric_modes(matrix, np.sqrt(law))[1][:count] / np.sqrt(law)
     else:
-        values, vectors = linalg.eig(_generator(matrix, False) + 3 * law)
+        values, vectors = np.linalg.eig(_generator(matrix, False) + 3 * law)
         order = [index for index in np.argsort(distance_to_circle(values)) if abs(values[index]) < 2.5]
         modes = np.real_if_close(vectors.T[order[:count]])
     norms = np.sqrt(np.abs(modes) ** 2 @ law)

@@ -1,6 +1,8 @@
 """The exact transition matrices of Gibbs and Metropolis chains, with states ordered as in `exact.distribution`."""
 
 from collections.abc import Iterable
+from functools import reduce
+from operator import add
 from typing import Any, Literal
 
 import numpy as np
@@ -186,7 +188,7 @@ def _sparse(targets: NDArray[np.intp], chances: Floats) -> Any:
 def _combine(updates: list[Any], scan: Scan, weights: Floats, law: Distribution) -> Kernel:
     """Σ ρ(r)·K_r for the random scan, and K_1·K_2·... for a fixed one."""
     if scan == "random":
-        matrix = sum(weight * update for weight, update in zip(weights, updates)).toarray()
+        matrix = reduce(add, (weight * update for weight, update in zip(weights, updates))).toarray()
     else:
         matrix = updates[-1].toarray()
         for update in reversed(updates[:-1]):

@@ -76,10 +76,11 @@ def spectrum(kernel: Kernel | ArrayLike, title: str = "", *, ax: Axes | None = N
     values, ax = _as_kernel(kernel).eigenvalues(), axes(ax)
     ax.add_patch(Circle((0, 0), 1, fill=False, color="0.7", linewidth=0.8))
     ax.scatter(values.real, values.imag, s=12, color=COLORS["blue"], zorder=2)
-    ax.scatter(values[1:2].real, values[1:2].imag, s=45, marker="D", color=COLORS["red"], zorder=3, label="λ₂")
+    ax.scatter(values[1:2].real, values[1:2].imag, s=45, marker="D", color=COLORS["red"], zorder=3)
+    for second in values[1:2]:
+        ax.annotate("λ₂", (second.real, second.imag), (-16, 7), textcoords="offset points", color=COLORS["red"])
     ax.set(title=title, xlabel="real part of λ", ylabel="imaginary part", xlim=(-1.1, 1.1), ylim=(-1.1, 1.1))
     ax.set_aspect("equal")
-    ax.legend(loc="upper right", handletextpad=0, borderpad=0)
     return ax
 
 
@@ -96,16 +97,20 @@ def flows(kernel: Kernel | ArrayLike, title: str = "", *, names: Sequence[str] =
     flow, ax = chain.flows() * (1 - np.eye(count)), axes(ax)
     angles = 2 * np.pi * np.arange(count) / count
     points = np.stack([np.sin(angles), np.cos(angles)], axis=1)
-    for x, y in np.argwhere(flow):
-        style = {"linewidth": 0.5 + 3.5 * flow[x, y] / flow.max(), "color": COLORS["blue" if x < y else "orange"]}
-        shape = {"connectionstyle": "arc3,rad=-0.18", "arrowstyle": "-|>", "shrinkA": 24, "shrinkB": 26}
-        ax.add_patch(FancyArrowPatch(points[x], points[y], mutation_scale=16, **shape, **style))
+    for x, y in np.argwhere(flow).tolist():
+        arrow = FancyArrowPatch(
+            points[x], points[y], arrowstyle="-|>", connectionstyle="arc3,rad=-0.15", shrinkA=24, shrinkB=26
+        )
+        arrow.set(
+            mutation_scale=16, lw=0.5 + 3.5 * flow[x, y] / flow.max(), color=COLORS["blue" if x < y else "orange"]
+        )
+        ax.add_patch(arrow)
         along = points[y] - points[x]
-        place = points[x] + along / 2 + 0.16 * np.array([-along[1], along[0]])
-        ax.text(*place, f"{flow[x, y]:.2f}", ha="center", va="center", fontsize="small")
-    ax.scatter(*points.T, s=1700, c="white", edgecolors="black", zorder=2, clip_on=False)
-    for x, (point, p) in enumerate(zip(points, chain.stationary)):
-        ax.text(*point, f"{names[x] if len(names) else x}\nP = {p:.2f}", ha="center", va="center", fontsize="x-small")
+        place = points[x] + along / 2 + 0.18 * np.array([-along[1], along[0]])
+        ax.annotate(f"{flow[x, y]:.2f}", place, ha="center", va="center", fontsize="small")
+    ax.scatter(points[:, 0], points[:, 1], s=1700, c="white", edgecolors="black", zorder=2, clip_on=False)
+    for name, point, p in zip(names if len(names) else range(count), points, chain.stationary):
+        ax.annotate(f"{name}\nP = {p:.2f}", point, ha="center", va="center", fontsize="x-small", parse_math=False)
     ax.set(title=title, aspect="equal")
     ax.margins(0.22)
     ax.set_axis_off()
