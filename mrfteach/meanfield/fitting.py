@@ -24,7 +24,7 @@ METHODS = ("cccp", "coordinate", "parallel", "gradient")
 MAX_ITER = 2000
 MARGIN = 1.1  # with the very least shift that descends, a zigzag about a fixed point would hardly die out
 TILT = 2e-3  # toward the low labels, and each node by its own amount: that breaks symmetries of labels and of nodes
-LARGE = 2**17  # marginals; a larger model is tested for convergence at every fourth step, since steps are faster in fours
+LARGE = 2**17  # marginals; a larger model is tested for convergence at every eighth step, since steps are faster together
 
 
 class MeanField(Result):
@@ -180,7 +180,7 @@ class _Descent:
         # A single temperature is not repeated in memory, and has no change to look for.
         changes = np.flatnonzero(np.diff(schedule)) + 1 if schedule.strides[0] else []
         self.stage_ends = deque([*map(int, changes), len(schedule)])
-        self.test_every = checks.MAX_STEPS if tol == 0 else 4 if model.unary.size > LARGE else 1
+        self.test_every = checks.MAX_STEPS if tol == 0 else 8 if model.unary.size > LARGE else 1
         self.energies_before: list[float] = []
         self.entropies: list[float] = []
 

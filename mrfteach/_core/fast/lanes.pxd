@@ -3,6 +3,7 @@
 from libc.stdint cimport int64_t
 
 from mrfteach._core.fast.elementary cimport bits_of, from_bits
+from mrfteach._runtime.fast.simd cimport f64_in, f64_out
 
 
 cdef extern from *:
@@ -32,6 +33,12 @@ cdef inline void clear(double* values, Py_ssize_t n) noexcept nogil:
     cdef Py_ssize_t lane
     for lane in range(n):
         values[lane] = -0.0
+
+
+cdef inline void scale_into(double factor, f64_in values, Py_ssize_t n, f64_out result) noexcept nogil:
+    cdef Py_ssize_t lane
+    for lane in range(n):
+        result[lane] = factor * values[lane]
 
 
 cdef inline void lowest_of(const double* block, Py_ssize_t k, Py_ssize_t n, double* lowest) noexcept nogil:

@@ -37,6 +37,9 @@ cdef struct Visit:
 ctypedef int (*Visitor)(const Visit* visit) noexcept nogil
 
 
+cdef object aligned_zeros(Py_ssize_t size)
+
+
 cdef class Tiles:
     cdef Layout layout
     cdef Py_ssize_t n_nodes, n_tiles
@@ -79,16 +82,6 @@ cdef inline Py_ssize_t table_of(const Visit* v, Py_ssize_t arc, Py_ssize_t lane)
     if v.layout.shifts:
         return v.layout.shifts[v.tile.first_arc + arc].side
     return v.layout.tables[v.tile.first_arc + arc * v.tile.lanes + lane]
-
-
-cdef inline const double* across(const Visit* v, Py_ssize_t arc, const double* values, double* spare) noexcept nogil:
-    # The values, one a slot, at the far ends of an arc. On a grid they already lie side by side.
-    cdef Py_ssize_t lane
-    if v.layout.shifts:
-        return values + neighbor_of(v, arc, 0)
-    for lane in range(v.tile.lanes):
-        spare[lane] = values[neighbor_of(v, arc, lane)]
-    return spare
 
 
 cdef inline void from_rows(const Visit* v, const double* rows, double* block, double first, double rest) noexcept nogil:

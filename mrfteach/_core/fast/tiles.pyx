@@ -12,13 +12,13 @@ from cython.parallel cimport prange
 from libc.math cimport ceil
 from libc.stdint cimport int32_t, uint8_t
 
-from mrfteach._core.fast.lanes cimport LANES
+from mrfteach._core.fast.lanes cimport LANES, fetch
 from mrfteach._runtime.fast.machine cimport check_signals, threads_for
 from mrfteach._runtime.fast.simd cimport hot
 
 
 cdef enum:
-    DEPTH = 4  # steps that travel together
+    DEPTH = 8  # steps that travel together
     NANOSECONDS_BETWEEN_SIGNALS = 30_000_000
 
 
@@ -47,6 +47,7 @@ cdef void _pass(const Wave* wave, Py_ssize_t low, Py_ssize_t high, Py_ssize_t sl
                 while tile < (turn + 1 if wave.turns > 1 else wave.colors) * wave.length:
                     visit.step, visit.tile = wave.first.step + step, wave.first.tile + tile
                     visit.tally = wave.first.tally + step * wave.tallies_per_step + tile
+                    fetch(visit.tile + 1, 64)
                     wave.visitor(&visit)
                     tile += wave.length
             turn += 1
@@ -72,19 +73,22 @@ cdef int _send(const Wave* wave, double[:, ::1] scratch) except -1 nogil:
     while done < pieces + seams:
         count = min(threads, (pieces if done < pieces else pieces + seams) - done)
         if count == 1:
-            _piece(wave, done, pieces, <double*>_aligned(&scratch[0, 0]))
+            _piece(wave, done, pieces, &scratch[0, 0])
         else:
             for thread in prange(count, schedule="static", num_threads=count):
-                _piece(wave, done + thread, pieces, <double*>_aligned(&scratch[thread, 0]))
+                _piece(wave, done + thread, pieces, &scratch[thread, 0])
         done += count
         if pieces > threads:
             check_signals()
     return 0
 
 
-cdef inline void* _aligned(void* place) noexcept nogil:
-    # The next start of a cache line: a vector that straddles two lines costs two loads.
-    return <char*>place + (64 - <size_t>place % 64) % 64
+cdef object aligned_zeros(Py_ssize_t size):
+    # Bytes that start on a cache line: a vector that straddles two lines costs two loads.
+    raw = np.zeros(size + 64, np.uint8)
+    cdef uint8_t[::1] view = raw
+    cdef Py_ssize_t skipped = 64 - <size_t>&view[0] % 64
+    return raw[skipped : skipped + size]
 
 
 cdef hot _load_costs(const Visit* v) noexcept nogil:
@@ -103,14 +107,15 @@ cdef class Tiles:
         self.degree = tiling.tiles[:, 1] @ tiling.tiles[:, 2] / len(tiling.nodes)
         self.nanoseconds = 2 + model.n_labels * (0.4 + 0.1 * self.degree)
         self.tiles, self.tallies = <Tile*>self.hold(tiling.tiles), <Tally*>self.zeros(DEPTH * self.n_tiles * sizeof(Tally))
-        self.scratch = np.empty((threads_for(1e18), scratch_rows * LANES + 16))
+        threads = threads_for(1e18)
+        self.scratch = aligned_zeros(8 * threads * scratch_rows * LANES).view(np.float64).reshape(threads, -1)
         self.layout.labels, self.layout.slots = model.n_labels, len(tiling.nodes)
         self.layout.nodes = <int32_t*>self.hold(tiling.nodes)
         self.layout.weights = <double*>self.hold(tiling.weights)
         self.layout.shifts = <Shift*>self.hold(tiling.shifts)
         self.layout.neighbors = <int32_t*>self.hold(tiling.neighbors)
         self.layout.tables = <int32_t*>self.hold(tiling.tables)
-        self.layout.unary = <double*>self.zeros(8 * (self.layout.slots + 2 * LANES) * self.layout.labels)
+        self.layout.unary = <double*>self.zeros(8 * (self.layout.slots + LANES) * self.layout.labels)
         self.run(_load_costs, self.hold(model.unary))
 
     cdef void* hold(self, array) except? NULL:
@@ -120,7 +125,7 @@ cdef class Tiles:
         return <void*>&raw[0] if raw.shape[0] else NULL
 
     cdef void* zeros(self, Py_ssize_t size) except NULL:
-        return _aligned(self.hold(np.zeros(size + 64, np.uint8)))
+        return self.hold(aligned_zeros(size))
 
     cdef object run(self, Visitor visitor, const void* job, Py_ssize_t steps=1, bint in_turn=False):
         # Each step visits every tile, after the step before has visited its neighbors; in turn, color by color.
@@ -135,7 +140,7 @@ cdef class Tiles:
                 if self.layout.shifts:
                     wave.length, wave.colors, wave.turns = self.colors[1], n_colors, n_colors if in_turn else 1
                     wave.reach = (self.tiles[0].start + LANES - 1) // LANES  # the margin before the first tile is that wide
-                    depth = max(min(DEPTH, steps - wave.first.step, wave.length // (8 * wave.turns * wave.reach)), 1)
+                    depth = max(min(DEPTH, steps - wave.first.step, wave.length // (4 * wave.turns * wave.reach)), 1)
                     wave.stages, wave.nanoseconds = depth * wave.turns, depth * self.n_tiles * tile_time
                     _send(&wave, self.scratch)
                 else:

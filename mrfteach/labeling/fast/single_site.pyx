@@ -8,17 +8,18 @@ The energy and the counts are taken while the tile is still in cache, and each e
 
 import numpy as np
 
-from libc.math cimport fabs
-from libc.stdint cimport int32_t
+from libc.math cimport exp, fabs, fabsf
+from libc.stdint cimport int32_t, uint32_t
+from libc.string cimport memcpy
 
-from mrfteach._core.fast.lanes cimport LANES, clear, fetch, lane_sum, lowest_of, power_of_two
-from mrfteach._core.fast.tiles cimport Tiles, Visit, across, neighbor_of, table_of, to_rows, unary_of, weights_of
-from mrfteach._runtime.fast.simd cimport f64_in, f64_out, hot, i32_out
+from mrfteach._core.fast.lanes cimport LANES, clear, fetch, lane_sum, lowest_of, scale_into
+from mrfteach._core.fast.tiles cimport Tiles, Visit, neighbor_of, table_of, to_rows, unary_of, weights_of
+from mrfteach._runtime.fast.simd cimport f32_out, f64_in, f64_out, hot, i32_in, i32_out
 from mrfteach._runtime.fast.threefry cimport Key, fill_uniforms, key_of
 
 
 cdef struct Sweeps:
-    double* x
+    int32_t* x
     int32_t* visits  # laid out like the unary costs
     const double* tables  # [table_of(arc), neighbor's label, own label]; NULL for a Potts table, which has two values:
     double same, different
@@ -27,34 +28,44 @@ cdef struct Sweeps:
     Key key
 
 
-cdef inline void _add_potts(const Visit* v, Py_ssize_t first, Py_ssize_t n, f64_in source, f64_out field) noexcept nogil:
-    # field = source + the costs of four arcs, less a constant. Two labels share each load of the arcs.
-    cdef const Sweeps* job = <const Sweeps*>v.job
-    cdef double[4][LANES] spare
-    cdef const double* theirs[4]
-    cdef const double* w[4]
-    cdef double[4] gap
-    cdef Py_ssize_t d, a, lane
-    cdef double this, following, penalty
-    for d in range(4):  # past the last arc, that one is used again at no cost
-        theirs[d] = across(v, min(first + d, v.tile.degree - 1), job.x, spare[d])
-        w[d] = weights_of(v, min(first + d, v.tile.degree - 1))
-        gap[d] = job.different - job.same if first + d < v.tile.degree else 0
-    for a in range(0, v.layout.labels, 2):  # with K odd, the last pair runs into padding
+cdef inline void _labels_across(const Visit* v, Py_ssize_t arc, Py_ssize_t n, i32_out theirs) noexcept nogil:
+    cdef const int32_t* x = (<const Sweeps*>v.job).x
+    cdef Py_ssize_t lane
+    if v.layout.shifts:  # on a grid they lie side by side
+        x += neighbor_of(v, arc, 0)
         for lane in range(n):
-            this, following = source[a * n + lane], source[(a + 1) * n + lane]
+            theirs[lane] = x[lane]
+    else:
+        for lane in range(n):
+            theirs[lane] = x[neighbor_of(v, arc, lane)]
+
+
+cdef inline void _add_potts(const Visit* v, Py_ssize_t first, Py_ssize_t n, const double* source, double* field) noexcept nogil:
+    # field = source + the costs of four arcs, less a constant.
+    cdef const Sweeps* job = <const Sweeps*>v.job
+    cdef int32_t[4][LANES] theirs
+    cdef double[4][LANES] penalty
+    cdef Py_ssize_t d, arc, a, lane
+    cdef double total, gap, cost
+    for d in range(4):  # past the last arc, that one is used again at no cost
+        arc = min(first + d, v.tile.degree - 1)
+        gap = job.different - job.same if arc == first + d else 0
+        _labels_across(v, arc, n, theirs[d])
+        scale_into(gap, weights_of(v, arc), n, penalty[d])
+    for a in range(v.layout.labels):
+        for lane in range(n):
+            total = source[a * n + lane]
             for d in range(4):
-                penalty = gap[d] * w[d][lane]
-                this += penalty if theirs[d][lane] != a else -0.0
-                following += penalty if theirs[d][lane] != a + 1 else -0.0
-            field[a * n + lane], field[(a + 1) * n + lane] = this, following
+                cost = penalty[d][lane]
+                total += cost if theirs[d][lane] != <int32_t>a else -0.0
+            field[a * n + lane] = total
 
 
 cdef inline const double* _costs(const Visit* v, Py_ssize_t arc, Py_ssize_t lane) noexcept nogil:
     # V(a, the label across the arc) for each a.
     cdef const Sweeps* job = <const Sweeps*>v.job
     cdef Py_ssize_t k = v.layout.labels
-    return job.tables + (table_of(v, arc, lane) * k + <Py_ssize_t>job.x[neighbor_of(v, arc, lane)]) * k
+    return job.tables + (table_of(v, arc, lane) * k + job.x[neighbor_of(v, arc, lane)]) * k
 
 
 cdef inline void _add_row(double w, f64_in costs, Py_ssize_t k, f64_out row) noexcept nogil:
@@ -75,86 +86,125 @@ cdef inline void _table_fields(const Visit* v, Py_ssize_t n, f64_in unary, f64_o
             field[a * n + lane] = unary[a * n + lane] + rows[lane * k + a]
 
 
-cdef inline double* _fields(const Visit* v, Py_ssize_t n) noexcept nogil:
-    cdef double* field = v.scratch
-    cdef double* other = v.scratch + (v.layout.labels + 1) * LANES
+cdef inline void _fields(const Visit* v, Py_ssize_t n, double* field) noexcept nogil:
     cdef Py_ssize_t first
     if (<const Sweeps*>v.job).tables or not v.tile.degree:
-        _table_fields(v, n, unary_of(v), field, other)
+        _table_fields(v, n, unary_of(v), field, field + v.layout.labels * LANES)
     else:
-        for first in range(0, v.tile.degree, 4):
-            field, other = other, field
-            _add_potts(v, first, n, <const double*>other if first else unary_of(v), field)
-    return field
+        _add_potts(v, 0, n, unary_of(v), field)
+        for first in range(4, v.tile.degree, 4):
+            _add_potts(v, first, n, field, field)
 
 
-cdef inline void _draw(const Visit* v, Py_ssize_t n, f64_out field, f64_out mark, f64_out x) noexcept nogil:
-    # The fields become running totals of the weights, and a label is the number of totals that u·total has passed.
+cdef inline float _rough_power_of_two(float t) noexcept nogil:
+    # 2^t for t ≤ 0, to a relative 4e-6, or else tiny.
+    t = max(t, <float>-100)
+    cdef float shifted = t + <float>12582912  # adding 1.5·2²³ leaves the nearest integer in the low bits
+    cdef float r = t - (shifted - <float>12582912)
+    cdef float high = <float>0.24022349 + r * (<float>0.055921976 + r * <float>0.0096663685)
+    cdef float series = <float>1 + r * (<float>0.69312105 + r * high)
+    cdef uint32_t bits, exponent
+    memcpy(&bits, &series, 4)
+    memcpy(&exponent, &shifted, 4)
+    bits += exponent << 23
+    memcpy(&series, &bits, 4)
+    return series
+
+
+cdef inline void _draw(const Visit* v, Py_ssize_t n, f64_in field, f64_in uniforms, f32_out running, i32_out x) noexcept nogil:
+    # A label is the number of running totals of the weights that u·total has passed. Single precision settles that,
+    # unless u·total comes closer to one of them than their errors; then the lane is drawn again in full precision.
     cdef const Sweeps* job = <const Sweeps*>v.job
-    cdef double[LANES] lowest, total
     cdef double scale = 1.4426950408889634 / job.temperatures[v.step]
     cdef Py_ssize_t a, lane, k = v.layout.labels
+    cdef double[LANES] lowest
+    cdef float[LANES] total, mark, closest
+    cdef float error = <float>(1e-5 + 2e-7 * k)
+    cdef int32_t doubts = 0
     lowest_of(field, k, n, lowest)
-    clear(total, n)
+    for lane in range(n):
+        total[lane] = -0.0
     for a in range(k):
         fetch(unary_of(v) + (k + a) * n, 8 * n)
-        fetch(job.visits + v.tile.start * k + a * n, 4 * n)
+        fetch(job.visits + (v.tile.start + n) * k + a * n, 4 * n)
         for lane in range(n):
-            total[lane] += power_of_two(max((lowest[lane] - field[a * n + lane]) * scale, -1023.0))
-            field[a * n + lane] = total[lane]
+            total[lane] += _rough_power_of_two(<float>((lowest[lane] - field[a * n + lane]) * scale))
+            running[a * n + lane] = total[lane]
     for lane in range(n):
-        mark[lane] *= total[lane]
-        x[lane] = 1.0 if field[lane] <= mark[lane] else 0.0
+        mark[lane] = <float>uniforms[lane] * total[lane]
+        x[lane], closest[lane] = running[lane] <= mark[lane], fabsf(running[lane] - mark[lane])
     for a in range(1, k - 1):
         for lane in range(n):
-            x[lane] += 1.0 if field[a * n + lane] <= mark[lane] else -0.0
+            x[lane] += running[a * n + lane] <= mark[lane]
+            closest[lane] = min(closest[lane], fabsf(running[a * n + lane] - mark[lane]))
+    for lane in range(n):
+        doubts |= closest[lane] < error * total[lane]
+    for lane in range(n if doubts else 0):
+        if closest[lane] < error * total[lane]:
+            x[lane] = _draw_exactly(field + lane, k, n, lowest[lane], job.temperatures[v.step], uniforms[lane])
 
 
-cdef inline void _first_within(f64_in field, f64_in limit, Py_ssize_t k, Py_ssize_t n, f64_out label) noexcept nogil:
+cdef inline int32_t _draw_exactly(
+    const double* field, Py_ssize_t k, Py_ssize_t stride, double lowest, double temperature, double u
+) noexcept nogil:
+    cdef double total = 0, running = 0
+    cdef Py_ssize_t a
+    for a in range(k):
+        total += exp((lowest - field[a * stride]) / temperature)
+    for a in range(k - 1):
+        running += exp((lowest - field[a * stride]) / temperature)
+        if running > u * total:
+            return <int32_t>a
+    return <int32_t>k - 1
+
+
+cdef inline void _first_within(f64_in field, f64_in limit, Py_ssize_t k, Py_ssize_t n, i32_out label) noexcept nogil:
     cdef Py_ssize_t a, lane
-    clear(label, n)
-    for a in range(k - 1, -1, -1):
+    for lane in range(n):
+        label[lane] = <int32_t>k - 1
+    for a in range(k - 2, -1, -1):
         for lane in range(n):
-            label[lane] = <double>a if field[a * n + lane] <= limit[lane] else label[lane]
+            label[lane] = <int32_t>a if field[a * n + lane] <= limit[lane] else label[lane]
 
 
-cdef inline double _take_cheapest(f64_in field, Py_ssize_t k, Py_ssize_t n, f64_out x) noexcept nogil:
-    # Returns how many labels moved.
-    cdef double[LANES] limit, best, moved
+cdef inline bint _take_cheapest(f64_in field, Py_ssize_t k, Py_ssize_t n, i32_out x) noexcept nogil:
+    # Returns whether a label moved.
+    cdef double[LANES] limit
+    cdef int32_t[LANES] best
     cdef Py_ssize_t lane
+    cdef bint moved = False
     lowest_of(field, k, n, limit)
     for lane in range(n):
         limit[lane] += 1e-14 * fabs(limit[lane])
     _first_within(field, limit, k, n, best)
     for lane in range(n):
-        moved[lane] = field[<Py_ssize_t>x[lane] * n + lane] > limit[lane]
-        x[lane] += moved[lane] * (best[lane] - x[lane])
-    return lane_sum(moved, n)
+        if best[lane] != x[lane] and field[x[lane] * n + lane] > limit[lane]:
+            x[lane], moved = best[lane], True
+    return moved
 
 
-cdef inline void _count(const Visit* v, Py_ssize_t n, f64_in x, i32_out visits, f64_out energy) noexcept nogil:
+cdef inline void _count(const Visit* v, Py_ssize_t n, i32_in x, i32_out visits, f64_out energy) noexcept nogil:
     # Counts the new labels, and sets `energy` to their unary costs.
     cdef const Sweeps* job = <const Sweeps*>v.job
     cdef const double* unary = unary_of(v)
-    cdef int32_t[LANES] labels
-    cdef double cost
     cdef Py_ssize_t a, lane
+    cdef double cost
     for lane in range(n):
-        energy[lane], labels[lane] = unary[lane], <int32_t>x[lane]
+        energy[lane] = unary[lane]
     for a in range(1, v.layout.labels):
         for lane in range(n):
             cost = unary[a * n + lane]
-            energy[lane] = cost if x[lane] == a else energy[lane]
+            energy[lane] = cost if x[lane] == <int32_t>a else energy[lane]
     for a in range(v.layout.labels if job.first + v.step >= job.count_from else 0):
         for lane in range(n):
-            visits[a * n + lane] += labels[lane] == <int32_t>a
+            visits[a * n + lane] += x[lane] == <int32_t>a
 
 
-cdef inline void _add_settled_edges(const Visit* v, Py_ssize_t n, f64_in x, f64_out energy) noexcept nogil:
+cdef inline void _add_settled_edges(const Visit* v, Py_ssize_t n, i32_in x, f64_out energy) noexcept nogil:
     # The edges to earlier colors, whose ends will not change again in this sweep.
     cdef const Sweeps* job = <const Sweeps*>v.job
     cdef const double* w
-    cdef const double* theirs
+    cdef const int32_t* theirs
     cdef double same = job.same, different = job.different
     cdef Py_ssize_t d, lane, j
     for d in range(v.tile.degree):
@@ -164,7 +214,7 @@ cdef inline void _add_settled_edges(const Visit* v, Py_ssize_t n, f64_in x, f64_
         if job.tables:
             for lane in range(n):
                 if w[lane] != 0 and neighbor_of(v, d, lane) < v.tile.start:
-                    energy[lane] += w[lane] * _costs(v, d, lane)[<Py_ssize_t>x[lane]]
+                    energy[lane] += w[lane] * _costs(v, d, lane)[x[lane]]
         elif v.layout.shifts:
             theirs = job.x + j
             for lane in range(n):
@@ -177,16 +227,17 @@ cdef inline void _add_settled_edges(const Visit* v, Py_ssize_t n, f64_in x, f64_
 
 cdef inline void _update(const Visit* v, Py_ssize_t n) noexcept nogil:
     cdef const Sweeps* job = <const Sweeps*>v.job
-    cdef double* x = job.x + v.tile.start
+    cdef Py_ssize_t k = v.layout.labels
+    cdef int32_t* x = job.x + v.tile.start
     cdef double[LANES] uniforms, energy
     if job.temperatures:
         fill_uniforms(job.key, job.first + v.step, 0, v.tile.start, n, uniforms)
-    cdef double* field = _fields(v, n)
+    _fields(v, n, v.scratch)
     if job.temperatures:
-        _draw(v, n, field, uniforms, x)
+        _draw(v, n, v.scratch, uniforms, <float*>(v.scratch + k * LANES), x)
     else:
-        v.tally.change = _take_cheapest(field, v.layout.labels, n, x)
-    _count(v, n, x, job.visits + v.tile.start * v.layout.labels, energy)
+        v.tally.change = _take_cheapest(v.scratch, k, n, x)
+    _count(v, n, x, job.visits + v.tile.start * k, energy)
     _add_settled_edges(v, n, x, energy)
     v.tally.energy = lane_sum(energy, n)
 
@@ -233,9 +284,9 @@ cdef class Chain(Tiles):
 
     def __init__(self, model, tiling, const int32_t[::1] start):
         table, k = model.pairwise, model.n_labels
-        Tiles.__init__(self, model, tiling, 2 * k + 2)
-        self.job.x = <double*>self.zeros(8 * self.layout.slots)
-        self.job.visits = <int32_t*>self.zeros(4 * self.layout.slots * k)
+        Tiles.__init__(self, model, tiling, 2 * k)
+        self.job.x = <int32_t*>self.zeros(4 * self.layout.slots)
+        self.job.visits = <int32_t*>self.zeros(4 * (self.layout.slots + LANES) * k)
         if _is_potts(table):
             self.job.same, self.job.different = table[0, 0], table[0, k - 1]
         else:
@@ -266,7 +317,7 @@ cdef class Chain(Tiles):
         cdef Py_ssize_t slot
         for slot in range(self.layout.slots):
             if self.layout.nodes[slot] >= 0:
-                labels[self.layout.nodes[slot]] = <int32_t>self.job.x[slot]
+                labels[self.layout.nodes[slot]] = self.job.x[slot]
         return result
 
     def frequencies(self, double counted):

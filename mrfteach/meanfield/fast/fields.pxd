@@ -3,7 +3,7 @@
 
 from libc.stdint cimport int64_t
 
-from mrfteach._core.fast.lanes cimport LANES, clear
+from mrfteach._core.fast.lanes cimport LANES, clear, scale_into
 from mrfteach._core.fast.tiles cimport Visit, neighbor_of, table_of, weights_of
 from mrfteach._runtime.fast.simd cimport f64_in, f64_out
 
@@ -34,18 +34,19 @@ cdef inline void _potts_grid(
     const Visit* v, double base, f64_in q, Py_ssize_t plane, Py_ssize_t n, f64_out field
 ) noexcept nogil:
     # base·Σ_j w_ij·(1 − q_j(a)), with one store for all four arcs.
-    cdef const double* w[4]
+    cdef double[4][LANES] weights
     cdef Py_ssize_t[4] theirs
     cdef Py_ssize_t a, d, lane
     cdef double total
     for d in range(4):
-        w[d], theirs[d] = weights_of(v, d), neighbor_of(v, d, 0)
+        theirs[d] = neighbor_of(v, d, 0)
+        scale_into(base, weights_of(v, d), n, weights[d])
     for a in range(v.layout.labels):
         for lane in range(n):
             total = -0.0
             for d in range(4):
-                total += w[d][lane] - w[d][lane] * q[a * plane + theirs[d] + lane]
-            field[a * n + lane] = base * total
+                total += weights[d][lane] * (1 - q[a * plane + theirs[d] + lane])
+            field[a * n + lane] = total
 
 
 cdef inline void _pool(

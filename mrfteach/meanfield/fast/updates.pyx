@@ -13,7 +13,7 @@ from libc.stdint cimport int32_t, int64_t
 
 from mrfteach._core.fast.elementary cimport vector_log
 from mrfteach._core.fast.lanes cimport LANES, clear, fetch, lane_max, lane_sum, lowest_of, power_of_two
-from mrfteach._core.fast.tiles cimport Tiles, Visit, forbidden, from_rows, neighbor_of, to_rows, unary_of
+from mrfteach._core.fast.tiles cimport Tiles, Visit, aligned_zeros, forbidden, from_rows, neighbor_of, to_rows, unary_of
 from mrfteach._runtime.fast.simd cimport f64_in, f64_out, hot
 from mrfteach._runtime.fast.threefry cimport Key, fill_uniforms, key_of
 from mrfteach.meanfield.fast.fields cimport Table, pairwise_fields
@@ -132,7 +132,7 @@ cdef struct Edit:
     int32_t* labels
     bint uniform  # start afresh from equal weights on the allowed labels
     double tilt
-    Key key
+    const Key* key
 
 
 cdef hot _load(const Visit* v) noexcept nogil:
@@ -149,15 +149,17 @@ cdef hot _load(const Visit* v) noexcept nogil:
         for a in range(k):
             for lane in range(n):
                 weights[a * n + lane] = <double>(unary[a * n + lane] < forbidden()) if job.uniform else q[a * job.plane + lane]
-    fill_uniforms(job.key, 0, 0, v.tile.start, n, uniforms)
+    fill_uniforms(job.key[0], 0, 0, v.tile.start, n, uniforms)
     clear(total, n)
     for a in range(k):
         for lane in range(n):
             weights[a * n + lane] /= 1 + job.tilt * a * uniforms[lane]
             total[lane] += weights[a * n + lane]
+    for lane in range(n):
+        total[lane] = 1 / total[lane]
     for a in range(k):
         for lane in range(n):
-            q[a * job.plane + lane] = weights[a * n + lane] / total[lane]
+            q[a * job.plane + lane] = weights[a * n + lane] * total[lane]
     return 0
 
 
@@ -181,13 +183,14 @@ cdef hot _read(const Visit* v) noexcept nogil:
 
 cdef class Marginals(Tiles):
     cdef Steps job
-    cdef object stream
+    cdef Key key
     cdef double* q
     cdef double* spare
+    cdef list arrays  # that own those two
     cdef double* shift
 
     def __init__(self, model, tiling, const double[:, ::1] start, double tilt, stream):
-        k, self.stream = model.n_labels, stream
+        k, self.key = model.n_labels, key_of(stream)
         Tiles.__init__(self, model, tiling, 3 * k)
         if model.pairwise.ndim == 3:
             self.job.table.per_edge = <double*>self.hold(model.pairwise if len(model.pairwise) else np.zeros(1))
@@ -195,9 +198,10 @@ cdef class Marginals(Tiles):
         else:
             self.set_table(model.pairwise)
         self.job.plane = (self.layout.slots + LANES | 63) + 9  # an odd number of cache lines, so that planes do not collide
-        self.q, self.spare = <double*>self.zeros(8 * k * self.job.plane), <double*>self.zeros(8 * k * self.job.plane)
+        self.arrays = [aligned_zeros(8 * k * self.job.plane) for _ in range(2)]
+        self.q, self.spare = <double*>self.hold(self.arrays[0]), <double*>self.hold(self.arrays[1])
         cdef double* rows = NULL if start is None else <double*>&start[0, 0]
-        cdef Edit job = Edit(self.q, self.job.plane, rows, NULL, True, tilt, key_of(self.stream))
+        cdef Edit job = Edit(self.q, self.job.plane, rows, NULL, True, tilt, &self.key)
         self.run(_load, &job)
 
     cdef set_table(self, table):
@@ -224,7 +228,7 @@ cdef class Marginals(Tiles):
                 self.shift[slot] = shift[self.layout.nodes[slot]]
 
     def tilt(self, double tilt):
-        cdef Edit job = Edit(self.q, self.job.plane, NULL, NULL, False, tilt, key_of(self.stream))
+        cdef Edit job = Edit(self.q, self.job.plane, NULL, NULL, False, tilt, &self.key)
         self.run(_load, &job)
 
     def steps_at_once(self, double temperature, Py_ssize_t count):
@@ -233,6 +237,7 @@ cdef class Marginals(Tiles):
         tallies = self.run(_step, &self.job, count)
         if count % 2:
             self.q, self.spare = self.spare, self.q
+            self.arrays.reverse()
         return tallies
 
     def steps_in_turn(self, double temperature, Py_ssize_t count):
@@ -252,9 +257,10 @@ cdef class Marginals(Tiles):
         return self.run(_step, &self.job).item(0)
 
     def read(self):
-        marginals, labels = np.empty((self.n_nodes, self.layout.labels)), np.empty(self.n_nodes, np.int32)
-        cdef double[:, ::1] rows = marginals
+        # The spare planes take the result: fresh memory would cost as much again in page faults.
+        marginals = self.arrays[1].view(np.float64)[: self.n_nodes * self.layout.labels]
+        labels = np.empty(self.n_nodes, np.int32)
         cdef int32_t[::1] best = labels
-        cdef Edit job = Edit(self.q, self.job.plane, &rows[0, 0], &best[0], False, 0, key_of(self.stream))
+        cdef Edit job = Edit(self.q, self.job.plane, self.spare, &best[0], False, 0, NULL)
         self.run(_read, &job)
-        return marginals, labels
+        return marginals.reshape(self.n_nodes, -1), labels

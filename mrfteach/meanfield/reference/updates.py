@@ -85,8 +85,8 @@ class Marginals:
         return mean_energy(self.model, self.q)
 
     def read(self) -> tuple[Floats, Labels]:
-        """(N, K): the marginals; and (N,): each node's most probable label."""
-        return self.q.copy(), self.q.argmax(axis=1).astype(np.int32)
+        """(N, K): the marginals, good until the next step; and (N,): each node's most probable label."""
+        return self.q, self.q.argmax(axis=1).astype(np.int32)
 
     def _move_to(self, new: Floats) -> tuple[float, float, float]:
         old, self.q = self.q, new
