@@ -20,10 +20,14 @@ def sampling(n, evidence, method="rejection"):
         rows, weights = theirs
         counts = np.array([np.bincount(column, weights, net.n_labels) for column in rows.T])
         errors = [np.abs(law - exact).max() for law in (ours.marginals, counts / counts[0].sum())]
-        return errors[0] < 2.5 / np.sqrt(ours.effective_sample_size), "marginals off by {:.0e} and {:.0e}".format(*errors)
+        return errors[0] < 2.5 / np.sqrt(ours.effective_sample_size), "marginals off by {:.0e} and {:.0e}".format(
+            *errors
+        )
 
     peer = peers.ancestral(net, n, net.check_evidence(evidence), method)
-    return Race(partial(mt.bayesnet.sample, net, n, evidence=evidence, method=method, rng=0), {"NumPy": peer}, near_exact)
+    return Race(
+        partial(mt.bayesnet.sample, net, n, evidence=evidence, method=method, rng=0), {"NumPy": peer}, near_exact
+    )
 
 
 add("Ancestral sampling", "10³ rows, 37 nodes", partial(sampling, 10**3, {}))

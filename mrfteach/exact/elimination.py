@@ -132,7 +132,8 @@ class _Problem:
         if isinstance(model, MRF):
             kept = np.flatnonzero((model.edge_weights != 0) | every_edge)
             steps = self.plan(model.edges[kept], len(kept) * model.n_labels**2)
-            joint = [Factor((i, j), model.edge_table(e)) for e, (i, j) in zip(kept, model.edges[kept].tolist())]
+            pairs = zip(kept.tolist(), model.edges[kept].tolist())
+            joint = [Factor((i, j), model.edge_table(e)) for e, (i, j) in pairs]
             complete = len(kept) == len(model.edges)
         else:
             joint, complete = [factor for factor in model.factors if len(factor.variables) != 1], True

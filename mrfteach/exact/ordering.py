@@ -15,6 +15,7 @@ type Step = tuple[int, set[int]]  # a node, and its neighbors at the time it goe
 
 CHEAP = 4096  # entries a node: eliminating takes less time than looking for a better order would
 PATCH = 2048  # nodes
+HUGE = 2**19  # nodes: ordering them all takes seconds, so first see whether a part is already hopeless
 COPIES = 4  # of the largest table that may exist at once
 
 
@@ -109,6 +110,10 @@ def measure(steps: Iterable[Step], sizes: list[int], max_memory: int, max_work: 
 def best_plan(sizes: list[int], edges: Labels, max_memory: int) -> Plan:
     """From the last node to the first if that is cheap, or else the cheaper of min-fill and reverse Cuthill-McKee."""
     n = len(sizes)
+    if n > HUGE:
+        part = best_plan(sizes[: n // 16], edges[np.maximum(edges[:, 0], edges[:, 1]) < n // 16], max_memory)
+        if part.work == math.inf:
+            return part
     plain = measure(in_order(np.arange(n)[::-1], edges), sizes, max_memory, CHEAP * n)
     if plain.work < math.inf:
         return plain
@@ -122,7 +127,7 @@ def best_plan(sizes: list[int], edges: Labels, max_memory: int) -> Plan:
 
 def _min_fill_by_patches(outward: Labels, sizes: list[int], edges: Labels, max_memory: int) -> Plan:
     """Min-fill finds out late that a large model is hopeless. So try it first on ever larger parts round one node."""
-    rank, count = np.argsort(outward), PATCH
+    rank, count = np.argsort(outward).astype(np.int32), PATCH
     while count < len(sizes):
         inside = rank[edges[(rank < count)[edges].all(axis=1)]]
         part = measure(min_fill(count, inside), [sizes[i] for i in outward[:count]], max_memory)

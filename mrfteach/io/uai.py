@@ -13,7 +13,7 @@ from .._runtime import checks
 from .._runtime.checks import Floats
 from ..models.bayes_net import BayesNet
 from ..models.factor_graph import Factor, FactorGraph, Model, cardinalities_of, check_any_model, factors_of
-from ..models.mrf import MRF, MAX_NODES
+from ..models.mrf import MAX_NODES, MRF
 from .text import MAX_TABLE_ENTRIES, FilePath, error_at, expected, text_of, write_lines
 
 NORMALIZED = 1e-5  # how far from 1 the rows of a BAYES file may sum

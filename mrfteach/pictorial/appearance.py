@@ -36,7 +36,9 @@ def render(segments: ArrayLike, widths: ArrayLike, shape: tuple[int, int], *, we
     """
     ends = checks.finite_array("segments", segments)
     if ends.shape[-2:] != (2, 2) or np.shape(shape) != (2,):
-        raise ValueError(f"segments must have the shape (..., 2, 2) and shape be (rows, columns): {ends.shape}, {shape}")
+        raise ValueError(
+            f"segments must have the shape (..., 2, 2) and shape be (rows, columns): {ends.shape}, {shape}"
+        )
     rows, columns = (checks.integer("each side of shape", side, 1) for side in shape)
     checks.size("the picture", rows * columns)
     widths, weights = checks.finite_array("widths", widths), checks.finite_array("weights", weights)
@@ -106,7 +108,10 @@ def part_costs(
     if pixels.ndim not in (2, 3):
         raise ValueError(f"image must have the shape (rows, columns) or (rows, columns, channels), not {pixels.shape}")
     angles, spacing = checks.integer("angles", angles, 1), checks.integer("spacing", spacing, 1)
-    by_color, gain = checks.choice("score", score, ("contrast", "brightness")) == "contrast", checks.number("gain", gain)
+    by_color, gain = (
+        checks.choice("score", score, ("contrast", "brightness")) == "contrast",
+        checks.number("gain", gain),
+    )
     pixels, shape = np.atleast_3d(pixels), (len(parts), angles, *pixels[::spacing, ::spacing].shape[:2])
     checks.size("the states of all parts (raise spacing)", math.prod(shape), MAX_STATES)
     margins = [math.ceil(math.hypot(part.length + 1, part.width + 1)) for part in parts]

@@ -20,8 +20,7 @@ WAVING = [4, 5]
 NECK = (20, 46)  # row and column of the states
 CLUTTER = 60  # sticks
 BLUR = 3.0  # pixels
-# These two are set so that the decoy beats the arm narrowly.
-STICK_BRIGHTNESS, GAIN = 0.56, 25
+STICK_BRIGHTNESS = 0.6  # set so that the decoy beats the arm narrowly
 
 
 def human(height: float) -> list[Part]:
@@ -69,7 +68,7 @@ def cluttered_scene(*, rng: Rng = 0) -> Scene:
     """A waving figure among sticks and noise, with a model of ten parts on 100×100 positions and 24 angles.
 
     The waving arm is blurred, and two crisp sticks lie where an arm could be. With the default `rng` the MAP takes
-    the sticks, while about a fifth of the samples take the arm. Another `rng` gives other clutter and noise.
+    the sticks, while about one sample in seven takes the arm. Another `rng` gives other clutter and noise.
 
     Examples
     --------
@@ -78,7 +77,9 @@ def cluttered_scene(*, rng: Rng = 0) -> Scene:
     ((200, 200), (24, 100, 100))
     """
     random, parts, shape = generator(rng), human(HEIGHT), (SIDE, SIDE)
-    skeleton = PictorialStructure(parts, np.zeros((len(parts), ANGLES, SIDE // SPACING, SIDE // SPACING)), spacing=SPACING)
+    skeleton = PictorialStructure(
+        parts, np.zeros((len(parts), ANGLES, SIDE // SPACING, SIDE // SPACING)), spacing=SPACING
+    )
     truth = _relaxed_pose(skeleton, TRUE_ANGLES)
     decoy = _relaxed_pose(skeleton, [*TRUE_ANGLES[:4], *DECOY_ANGLES, *TRUE_ANGLES[6:]])
     bars, widths = skeleton.segments([truth, decoy]), np.array([part.width for part in parts])
@@ -91,5 +92,5 @@ def cluttered_scene(*, rng: Rng = 0) -> Scene:
     clutter = render(np.stack([starts, ends], axis=1), random.uniform(3, 7, CLUTTER), shape).clip(0, 1)
     layers = np.max([body, arm, STICK_BRIGHTNESS * sticks, 0.4 * clutter], axis=0)
     image = 0.2 + 0.6 * layers + 0.08 * random.normal(size=shape)
-    costs = part_costs(image, parts, angles=ANGLES, spacing=SPACING, score="brightness", gain=GAIN)
+    costs = part_costs(image, parts, angles=ANGLES, spacing=SPACING, score="brightness")
     return Scene(image, PictorialStructure(parts, costs, spacing=SPACING), truth)

@@ -77,12 +77,14 @@ def check_parts(parts: Sequence[Part]) -> tuple[Part, ...]:
     """Parts that form a tree, each after its parent."""
     if not isinstance(parts, Sequence) or not parts or not all(isinstance(part, Part) for part in parts):
         raise ValueError("parts must be a list of at least one mt.pictorial.Part")
-    earlier: set[str] = set()
+    earlier: set[str | None] = set()
     for part in parts:
         if part.name in earlier:
             raise ValueError(f"two parts are called {part.name}")
         if part.parent not in (earlier or {None}):
-            raise ValueError(f"the parent of {part.name} is {part.parent}: the first part has none, others an earlier one")
+            raise ValueError(
+                f"the parent of {part.name} is {part.parent}: the first part has none, others an earlier one"
+            )
         earlier.add(part.name)
     return tuple(parts)
 
@@ -118,7 +120,9 @@ class PictorialStructure(Frozen):
     def __init__(self, parts: Sequence[Part], unary: ArrayLike, *, spacing: float = 1) -> None:
         parts, given = check_parts(parts), checks.real_array("unary", unary)
         if given.ndim != 4 or len(given) != len(parts) or given.size == 0:
-            raise ValueError(f"unary must have the shape ({len(parts)} parts, angles, rows, columns), not {given.shape}")
+            raise ValueError(
+                f"unary must have the shape ({len(parts)} parts, angles, rows, columns), not {given.shape}"
+            )
         checks.size("the states of all parts", given.size, MAX_STATES)
         costs, forbids = checks.cost_array("unary", given)
         for part, own in zip(parts, costs) if forbids else ():
@@ -126,7 +130,9 @@ class PictorialStructure(Frozen):
                 raise ValueError(f"unary forbids every state of {part.name}")
         number: dict[str | None, int] = {part.name: i for i, part in enumerate(parts)}
         self._set(parts=parts, unary=costs, spacing=checks.number("spacing", spacing, 1 / LARGEST_SIZE, LARGEST_SIZE))
-        self._set(names=tuple(part.name for part in parts), parents=tuple(number.get(part.parent, -1) for part in parts))
+        self._set(
+            names=tuple(part.name for part in parts), parents=tuple(number.get(part.parent, -1) for part in parts)
+        )
 
     @property
     def grid(self) -> tuple[int, ...]:

@@ -9,7 +9,7 @@ from tests.support import random_graph, random_grid, seeds, shared_data
 
 TEXT = "MARKOV\n3\n2 3 2\n3\n2 1 0\n1 2\n1 2\n\n6\n1 2\n3 4\n5 6\n\n2\n0.5 1e0\n2\n4 0\n"
 BAYES = "BAYES\n2\n2 2\n2\n2 1 0\n1 1\n4\n0.75 0.25 0 1\n2\n0.8 0.2\n"
-PUBLISHED = "DBN_11 Grids_11 Grids_12 Grids_13 Grids_15 ObjectDetection_11 ObjectDetection_28".split()
+PUBLISHED = ["DBN_11", "Grids_11", "Grids_12", "Grids_13", "Grids_15", "ObjectDetection_11", "ObjectDetection_28"]
 PUBLISHED += [f"Segmentation_{number}" for number in (11, 12, 13)]
 FORMS = {
     "merlin_ChestClinic": (mt.BayesNet, 8, 1),

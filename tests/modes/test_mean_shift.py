@@ -103,7 +103,9 @@ def test_the_closed_form_is_the_limit_of_the_sampled_one():
 
     def error(n, seed):
         samples = mt.trees.sum_product(model).sample(n, rng=seed)
-        return np.linalg.norm(mt.modes.mean_shift(samples, 1.3, kernel="gaussian", starts=start, tol=1e-6).modes - limit)
+        return np.linalg.norm(
+            mt.modes.mean_shift(samples, 1.3, kernel="gaussian", starts=start, tol=1e-6).modes - limit
+        )
 
     few, many = (np.mean([error(n, seed) for seed in range(8)]) for n in (300, 30_000))
     assert many < few / 4 and many < 0.03

@@ -99,7 +99,9 @@ def test_the_same_draws_on_both_backends_and_any_threads():
 @pytest.mark.parametrize("scale", [1e-12, 1e12])
 def test_extreme_costs(backend, scale):
     model = random_model(4, scale=scale)
-    assert mt.pictorial.max_product(model, backend=backend).energy == pytest.approx(mt.exact.infer(model.to_mrf()).energy)
+    assert mt.pictorial.max_product(model, backend=backend).energy == pytest.approx(
+        mt.exact.infer(model.to_mrf()).energy
+    )
     assert np.allclose(mt.pictorial.sum_product(model, backend=backend).marginals.sum(axis=(1, 2, 3)), 1)
 
 

@@ -11,7 +11,7 @@ from libc.math cimport INFINITY
 from libc.string cimport memcpy, memset
 
 from mrfteach._core.fast.elementary cimport vector_exp, vector_log
-from mrfteach._core.fast.messages cimport lowest as lowest_of, total
+from mrfteach._core.fast.reductions cimport lowest_of, sum_of
 from mrfteach._runtime.fast.machine cimport check_signals
 from mrfteach._runtime.fast.simd cimport f64_in, f64_out, hot
 
@@ -55,7 +55,7 @@ cdef hot _gather(Table* table, f64_in source, const Py_ssize_t* places, Py_ssize
 cdef hot _scatter(Table* table, f64_in row, const Py_ssize_t* places, Py_ssize_t n, f64_out target) noexcept nogil:
     cdef Py_ssize_t s
     if table.pattern == CONSTANT:
-        target[0] += total(row, n)
+        target[0] += sum_of(row, n)
     elif table.pattern == CONTIGUOUS:
         for s in range(n):
             target[s] += row[s]

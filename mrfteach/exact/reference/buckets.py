@@ -5,6 +5,7 @@ on the later nodes that the bucket touches: the separator of i.
 """
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -17,12 +18,12 @@ def combine(factors: Sequence[Factor], nodes: Sequence[int]) -> Floats:
     """Σ_f E_f, as one table with an axis for each of `nodes`."""
     total = np.zeros((1,) * len(nodes))
     for variables, table in factors:
-        padded = table.reshape(table.shape + (1,) * (len(nodes) - table.ndim))
-        total = total + np.moveaxis(padded, range(table.ndim), [nodes.index(i) for i in variables])
+        in_order = table.transpose([variables.index(i) for i in nodes if i in variables])
+        total = total + in_order[tuple([slice(None) if i in variables else np.newaxis for i in nodes])]
     return total
 
 
-def soft_minimum(energies: Floats, temperature: float) -> Floats:
+def soft_minimum(energies: Floats, temperature: float) -> Any:
     """−T·log Σ_a exp(−E[a]/T) over the first axis. At T = 0 it is min_a E[a]."""
     if temperature == 0:
         return energies.min(axis=0)

@@ -13,7 +13,7 @@ from cython.parallel cimport prange
 from libc.math cimport fabs
 
 from mrfteach._core.fast.elementary cimport vector_exp
-from mrfteach._core.fast.messages cimport total
+from mrfteach._core.fast.reductions cimport sum_of
 from mrfteach._runtime.fast.machine cimport check_signals, threads_for
 from mrfteach._runtime.fast.simd cimport f64_in, f64_out, hot
 
@@ -109,7 +109,7 @@ cdef hot _shift(const Strips* cloud, f64_in y, f64_out move, f64_out mass) noexc
         while first < end:
             n = min(<Py_ssize_t>RUN, end - first)
             _weigh(cloud, y, first, n, near)
-            mass[0] += total(near, n)
+            mass[0] += sum_of(near, n)
             for axis in range(cloud.dimensions):
                 move[axis] += _moment(near, cloud.coordinates + axis * cloud.n + first, y[axis], n)
             first += n
