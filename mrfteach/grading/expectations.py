@@ -117,14 +117,13 @@ def _fits(counts: np.ndarray, probabilities: ArrayLike) -> bool:
     expected = counts.sum() * law / law.sum()
     if counts[expected == 0].any():
         return False
-    order = np.argsort(expected)
-    pooled = max(np.sum(expected < FEWEST_EXPECTED), np.searchsorted(expected[order].cumsum(), FEWEST_EXPECTED) + 1)
-    cells = np.r_[0, pooled : len(order)]
-    seen, expected = np.add.reduceat(counts[order], cells), np.add.reduceat(expected[order], cells)
-    if len(cells) == 1:
-        if np.count_nonzero(law) > 1:
-            raise ValueError("too few samples to test this law")
+    order = np.argsort(expected)[np.sum(expected == 0) :]
+    if len(order) == 1:
         return True
+    pooled = max(np.sum(expected[order] < FEWEST_EXPECTED), np.sum(expected[order].cumsum() < FEWEST_EXPECTED) + 1)
+    # The likeliest state always has a cell of its own. With two cells the threshold holds however rare the other is.
+    cells = np.r_[0, min(pooled, len(order) - 1) : len(order)]
+    seen, expected = np.add.reduceat(counts[order], cells), np.add.reduceat(expected[order], cells)
     statistic, freedom = 2 * np.sum(seen * np.log(np.maximum(seen, 1) / expected)), len(cells) - 1
     spread = 2 / (9 * freedom)
     return bool(statistic <= freedom * (1 - spread + ALARM * spread**0.5) ** 3)
@@ -165,6 +164,8 @@ def expect_law(
     if not numbers:
         _fail("There are no samples: is a `return` missing?")
     counts = np.bincount(numbers, minlength=len(law))
+    if len(numbers) * law.max() < FEWEST_EXPECTED * law.sum() and np.count_nonzero(law) > 1:
+        raise ValueError("too few samples to test this law")
     if _fits(counts, law):
         return
     shares, law = counts / counts.sum(), law / law.sum()

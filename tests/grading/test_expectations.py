@@ -67,6 +67,12 @@ def test_impossible_samples_are_named(samples, told):
         expect_law(samples, [1, 0])
 
 
+def test_a_law_that_is_almost_certain_is_tested_too():
+    expect_law([0] * 4 + [1] * 996, [0.002, 0.998])
+    with pytest.raises(AssertionError, match="Fair"):
+        expect_law([0, 1] * 500, [0.002, 0.998], {"Stuck": [0.999, 0.001], "Fair": [1, 1]})
+
+
 def test_a_test_too_small_to_fail_is_refused():
     with pytest.raises(ValueError, match="too few samples"):
         expect_law([0, 1, 1], [1, 1])
