@@ -49,7 +49,8 @@ add("Exact marginals", "asia, 8 nodes", partial(network, "asia", {"dysp": "yes"}
 add("Exact marginals", "alarm, 37 nodes", partial(network, "alarm", {"BP": "LOW", "SAO2": "LOW"}))
 add("Exact marginals", "4×4 grid", lambda: field(grid(4, 4)))
 add("Exact marginals", "12×12 grid", lambda: field(grid(12, 12)))
-add("Exact marginals", "12×120 grid", lambda: field(grid(12, 120)))
+# No peer on this row: pyAgrum takes 16 s a call, which would be most of the whole run.
+add("Exact marginals", "12×120 grid", lambda: Race(partial(mt.exact.infer, grid(12, 120)), {}, same_law))
 add("Exact marginals", "Segmentation_11", lambda: field(mt.io.read_uai(DATA / "uai" / "Segmentation_11.uai")))
 for shape in (2, 3), (4, 4), (4, 5):
     add("Enumeration", "{}×{} grid".format(*shape), partial(enumeration, *shape))

@@ -39,7 +39,7 @@ def closed_form(nodes):
 
 add("Mean shift", "10³ points", partial(on_samples, 10**3, "flat"))
 add("Mean shift", "10⁴ points", partial(on_samples, 10**4, "flat"), target=5)
-add("Mean shift", "10⁵ points", partial(on_samples, 10**5, "flat"), threaded=True)
+add("Mean shift", "10⁵ points", partial(on_samples, 10**5, "flat"))
 for case, n in ("10³ points", 10**3), ("10⁴ points", 10**4), ("10⁵ points", 10**5):
     add("Mean shift, Gaussian", case, partial(on_samples, n, "gaussian"))
 for nodes in 2, 5, 50:

@@ -14,7 +14,6 @@ from .text import MAX_TABLE_ENTRIES, FilePath, error_at, expected, text_of
 MARKS = frozenset("{}(),;|")
 GAP = r"(?:\s+|//[^\n]*|/\*.*?\*/)*+"
 TOKEN = re.compile(GAP + r'("[^"\n]*"|(?:[^\s{}(),;|"/]+|/(?![/*]))++|\S)', re.DOTALL)
-PLAIN = re.compile(r'([^{}();|"/]*+)(.)')
 # A property is free text, so it is passed over as a whole: it may hold marks, or the // of a web address.
 PROPERTY = re.compile(r'(?:"[^"]*"|[^;"\n])*+(?:;|\n\s*;?)')
 
@@ -52,10 +51,6 @@ class _Parser:
 
     def until(self, closing: str, separators: str = ",") -> list[str]:
         """The words and separators before a closing mark."""
-        plain = PLAIN.match(self.text, self.position)
-        if plain and plain[2] == closing:  # the usual case, with no quote or comment, is split at once
-            self.position = plain.end()
-            return plain[1].replace(",", " , ").split()
         tokens = []
         while (token := self.token()) != closing:
             if token is None or token in ('"', "/") or (token in MARKS and token not in separators):
