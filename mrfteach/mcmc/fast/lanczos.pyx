@@ -334,7 +334,7 @@ cdef double multiply(Generator L, Step step) except? -1 nogil:
 cdef double subtract(Generator L, Step step, double amount) noexcept nogil:
     cdef Py_ssize_t chunk
     for chunk in prange(L.chunks, num_threads=L.threads, schedule="static"):
-        subtract_chunk(L, step, amount, L.chunks - 1 - chunk, threadid())  # backward: the end is still in the cache
+        subtract_chunk(L, step, amount, chunk, threadid())
     return total_of(&L.totals[0], L.chunks)
 
 
