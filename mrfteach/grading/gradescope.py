@@ -9,10 +9,22 @@ from pathlib import Path
 
 from .output import write
 from .runner import Settings, run_sheet
-from .sheets import ANSWERS, PACKAGE, TESTS, Sheet, files_under, grading_material, read_sheet, select, sheet_folders
+from .sheets import (
+    ANSWERS,
+    PACKAGE,
+    TESTS,
+    Sheet,
+    files_under,
+    grading_material,
+    read_sheet,
+    select,
+    sheet_folders,
+    shipped_course,
+)
 from .templates import template
 
 LIBRARIES = "numpy", "scipy", "matplotlib", "pillow", "tqdm", "pytest", "psutil"
+BUILD_RECIPE = "setup.py", "pyproject.toml", "README.md"
 COMPILED = ".so", ".pyd", ".pyc", ".c", ".cpp"
 
 
@@ -28,11 +40,11 @@ def find_sheet(wanted: str, tests: Path | None) -> Sheet:
             raise ValueError(f"an autograder is for one sheet: choose one of {', '.join(names)}")
 
 
-def package_files() -> dict[Path, bytes]:
-    """This very mrfteach, as a reference-only install: kernels compiled for this machine might not run on theirs."""
+def source_tree() -> dict[Path, bytes]:
+    """This very mrfteach as source, since kernels that were compiled for this machine might not run on theirs."""
     paths = [path for path in files_under(PACKAGE) if path.suffix not in COMPILED and path.parts[0] != "_course"]
-    files = {path: (PACKAGE / path).read_bytes() for path in paths}
-    return files | {Path("_runtime", "REFERENCE_ONLY"): b""}
+    files = {"mrfteach" / path: (PACKAGE / path).read_bytes() for path in paths if path.name != "REFERENCE_ONLY"}
+    return files | {Path(name): (shipped_course() / name).read_bytes() for name in BUILD_RECIPE}
 
 
 def write_autograder(sheet: Sheet, out: Path, seed: int) -> None:
@@ -46,7 +58,7 @@ def write_autograder(sheet: Sheet, out: Path, seed: int) -> None:
     files = {Path(name): text.encode() for name, text in scripts.items()}
     files[Path("requirements.txt")] = pinned.encode() + material.get(Path("requirements.txt"), b"")
     files |= {Path("sheets", sheet.name, path): content for path, content in material.items()}
-    files |= {Path("library", "mrfteach", path): content for path, content in package_files().items()}
+    files |= {Path("library", path): content for path, content in source_tree().items()}
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
         for path, content in files.items():

@@ -52,6 +52,7 @@ def test_the_zip_has_the_hidden_cases_and_no_solution(autograder):
         "requirements.txt",
     }
     assert not [path for path in source.rglob("*") if path.name in ("solutions", "tasks.py") or path.suffix == ".so"]
+    assert len(list(source.rglob("*.pyx"))) == len(list(ROOT.glob("mrfteach/**/*.pyx")))
     assert (source / "requirements.txt").read_text().splitlines()[-1] == "packaging"
     assert "--python 3.15 " in (source / "setup.sh").read_text()
 
@@ -63,7 +64,7 @@ def test_it_installs_every_dependency_of_the_package():
 
 @pytest.mark.skipif(sys.platform == "win32", reason="the scripts are for Linux")
 def test_run_autograder_grades_with_the_library_from_the_zip(autograder):
-    """Offline: the libraries that setup.sh would fetch are borrowed from this environment."""
+    """Offline: the libraries that setup.sh would fetch are borrowed, and this sheet needs no compiled kernel."""
     environment = autograder / "source" / "environment"
     venv.create(environment, symlinks=True)
     packages = sysconfig.get_path("purelib", vars={"base": environment})
@@ -72,7 +73,7 @@ def test_run_autograder_grades_with_the_library_from_the_zip(autograder):
     expect_results(autograder)
 
 
-@pytest.mark.skipif(not os.environ.get("MRFTEACH_TEST_EVERYTHING"), reason="setup.sh downloads its libraries")
+@pytest.mark.skipif(not os.environ.get("MRFTEACH_TEST_EVERYTHING"), reason="setup.sh downloads and compiles")
 def test_both_scripts(autograder):
     subprocess.run(["bash", autograder / "source" / "setup.sh"], check=True)
     expect_results(autograder)
