@@ -71,7 +71,8 @@ def test_twins_agree_on_any_small_lattice(sampler, shape, kind, periodic, temper
 
 @pytest.mark.parametrize("sampler", [SAMPLERS[0], SAMPLERS[1], *SAMPLERS[-2:]])
 def test_twins_agree_across_the_buffers_of_the_fast_kernels(sampler):
-    assert_twins_agree((33, 1031), 1, temperature=2.6, field=1e-4, init="up", rng=2, **sampler)
+    assert_twins_agree((33, 1031), 1, temperature=2.6, field=1e-4, rng=2, **sampler)
+    assert_twins_agree((3, 1031), 1, temperature=1.5, init="up", rng=2, **sampler)
 
 
 @pytest.mark.parametrize("scan", ["checkerboard", "systematic"])
@@ -83,6 +84,19 @@ def test_a_tie_in_the_leading_bits_is_settled_by_the_rest(scan, per_site):
     for nudge, spin in (1e-10, 1), (-1e-10, -1):
         field = np.full(n if per_site else (), np.arctanh(2 * (u + nudge) - 1))
         assert mt.ising.sample(n, 1, temperature=1, coupling=0, field=field, scan=scan, rng=3).spins[site] == spin
+
+
+@pytest.mark.parametrize("scan", ["checkerboard", "systematic"])
+@pytest.mark.parametrize("method", ["gibbs", "metropolis"])
+def test_no_close_call_is_settled_by_a_rough_chance(method, scan):
+    """With no coupling, each spin is one toss. Two million of them hold about a hundred close calls."""
+    n, rng = 2_000_001, np.random.default_rng(0)
+    field, start, u = rng.normal(0, 2, n), rng.choice([-1, 1], n), np.empty(n)
+    u[np.r_[0:n:2, 1:n:2] if scan == "checkerboard" else slice(None)] = sweeps.coins(Stream.from_rng(1, "fast"), 0, n)
+    flip = np.minimum(1, np.exp(-2 * start * field)) / 2
+    chance = (1 + np.tanh(field)) / 2 if method == "gibbs" else np.where(start == 1, 1 - flip, flip)
+    run = mt.ising.sample(n, 1, temperature=1, coupling=0, field=field, init=start, method=method, scan=scan, rng=1)
+    np.testing.assert_array_equal(run.spins, np.where(u < chance, 1, -1))
 
 
 def draws_of(shape, count, gap, **options):

@@ -176,7 +176,7 @@ cdef inline void _look_up_levels(const Sweep* w, Piece p, uint16_t* levels) noex
 
 
 cdef inline float _rough_exp(float x) noexcept nogil:
-    # For x ≥ 0, as exp(x/16)¹⁶. Its reciprocal is within 3e-6 of exp(−x), which is a fifth of a level.
+    # For x ≥ 0, as exp(x/16)¹⁶, in single precision. The chances that it gives are good to a fifth of a level.
     cdef float one = 1, half = 0.5, c3 = 1.0 / 6, c4 = 1.0 / 24, largest = 32, sixteenth = 1.0 / 16  # not doubles
     cdef float y = min(x, largest) * sixteenth
     cdef float e = one + y * (one + y * (half + y * (c3 + y * c4)))
@@ -210,7 +210,7 @@ cdef inline void _estimate_levels(const Sweep* w, Piece p, uint16_t* levels) noe
     if w.metropolis:
         for j in range(whole_lanes(p.count)):
             spin, x = <int8_t>lane(here, j), <float>((b[j] + h) * twice_beta)
-            share = half / _rough_exp(max(spin * x, zero))
+            share = half / _rough_exp(max(zero, spin * x))
             levels[j] = <int>((one - share if spin > zero else share) * top + half)
     else:
         for j in range(whole_lanes(p.count)):
