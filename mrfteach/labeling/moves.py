@@ -1,18 +1,18 @@
 """Many labels by a sequence of cuts. A move offers each node two labels, and one cut makes the best choice for all."""
 
-from math import inf
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .._core.start import start_labels
 from .._runtime import checks
 from .._runtime.backend import Backend, load_kernel
 from .._runtime.checks import Floats, Labels
 from .._runtime.driver import Callback, Watch
 from .._runtime.results import Result
 from ..models.mrf import MRF, check_model
-from .submodular import NoLabelingError, require_metric, require_semimetric
+from .submodular import require_metric, require_semimetric
 
 MAX_KEPT_FLOWS = 2**26  # entries; past this, each move starts from no flow
 
@@ -27,20 +27,15 @@ class Moves(Result):
     history: Labels | None = None
 
 
-class Descent:
-    """Tries a cycle of moves, round and round, until a whole cycle has gained nothing."""
+class Mover:
+    """Tries a cycle of moves, round and round, until a whole cycle has gained nothing. The start must be allowed."""
 
-    cycle: int
-
-    def __init__(self, model: MRF, network: Any, unary: Floats, labels: Labels | None) -> None:
-        self.n_labels, self.n_weights = model.n_labels, model.weights.size
-        self.network, self.unary = network, unary
-        self.labels = unary.argmin(axis=1).astype(np.int32) if labels is None else labels
-        self.energy = network.energy(unary, self.labels)
+    def __init__(self, network: Any, unary: Floats, labels: Labels, cycle: int) -> None:
+        self.network, self.labels, self.cycle = network, labels, cycle
+        self.unary = np.asfortranarray(unary)  # a move reads few labels of every node
+        self.energy = network.energy(self.unary, labels)
         self.energies: list[float] = []
         self.settled = 0  # the moves in a row that cannot improve on `labels`
-        self.flows: dict[int, Floats] = {}
-        self.flows_since = self.energy
 
     def best_move(self, move: int) -> Labels:
         raise NotImplementedError
@@ -50,60 +45,47 @@ class Descent:
         for done in range(count):
             if self.settled >= self.cycle:
                 return done
-            self.try_move((first + done) % self.cycle)
+            self.consider(self.best_move((first + done) % self.cycle))
             self.energies.append(self.energy)
         return count if self.settled >= self.cycle else None
 
-    def try_move(self, move: int) -> None:
-        self.settled += 1
-        try:
-            labels = self.best_move(move)
-        except NoLabelingError:  # the start was forbidden, and this move cannot mend all of it
-            return
-        if np.array_equal(labels, self.labels):
-            return
-        energy = self.network.energy(self.unary, labels)
-        if energy < self.energy:
-            self.settled = 1
+    def consider(self, labels: Labels) -> None:
+        """Only a strict gain starts the count again, so rounding cannot keep the moves going for ever."""
+        energy = self.energy if np.array_equal(labels, self.labels) else self.network.energy(self.unary, labels)
+        self.settled = 1 if energy < self.energy else self.settled + 1
         if energy <= self.energy:
             self.labels, self.energy = labels, energy
-        if 1e6 * abs(self.energy) < abs(self.flows_since):  # flows of the old size would swamp the costs that are left
-            self.flows, self.flows_since = {}, self.energy
-
-    def finish(self) -> None:
-        """Refuse to pass off a forbidden labeling as an answer."""
-        if self.energy == inf:
-            raise ValueError("the moves found no labeling that the model allows; start from one with init=")
 
 
-class Expansion(Descent):
+class Expansion(Mover):
     """Move α: each node keeps its label or takes α."""
 
-    @property
-    def cycle(self) -> int:  # type: ignore[override]
-        return self.n_labels
+    def __init__(self, model: MRF, network: Any, unary: Floats, labels: Labels) -> None:
+        super().__init__(network, unary, labels, model.n_labels)
+        # Few labels change between one move to α and the next, so the earlier flow is nearly the answer.
+        edges = model.weights.size
+        self.flows = np.zeros((min(model.n_labels, MAX_KEPT_FLOWS // max(edges, 1)), edges))
 
     def best_move(self, move: int) -> Labels:
-        # Few labels change between one move to α and the next, so the earlier flow is nearly the answer.
-        if move not in self.flows and (len(self.flows) + 1) * self.n_weights <= MAX_KEPT_FLOWS:
-            self.flows[move] = np.zeros(self.n_weights)
-        return self.network.fuse(self.unary, self.labels, np.full_like(self.labels, move), self.flows.get(move))
+        flow = self.flows[move] if move < len(self.flows) else None
+        return self.network.fuse(self.unary, self.labels, np.full_like(self.labels, move), flow)
 
 
-class Swap(Descent):
+class Swap(Mover):
     """Move (α, β): the nodes that have either label share the two out afresh."""
 
-    @property
-    def cycle(self) -> int:  # type: ignore[override]
-        return self.n_labels * (self.n_labels - 1) // 2
+    def __init__(self, model: MRF, network: Any, unary: Floats, labels: Labels) -> None:
+        # Near labels first, (0, 1), (1, 2), ..., (0, 2), ..., so that ordered labels can drift far in one cycle.
+        pairs = np.transpose(np.triu_indices(model.n_labels, 1)).astype(np.int32)
+        self.pairs = pairs[np.argsort(pairs[:, 1] - pairs[:, 0], kind="stable")]
+        super().__init__(network, unary, labels, len(pairs))
 
     def best_move(self, move: int) -> Labels:
-        # Pairs are taken by their distance, (0, 1), (1, 2), ..., (0, 2), ..., so that ordered labels can drift far.
-        alpha, distance = move, 1
-        while alpha >= self.n_labels - distance:
-            alpha, distance = alpha - (self.n_labels - distance), distance + 1
-        x, step = self.labels, np.int32(distance)
-        return self.network.fuse(self.unary, x - step * (x == alpha + distance), x + step * (x == alpha), None)
+        x, (alpha, beta) = self.labels, self.pairs[move]
+        at_alpha, at_beta = x == alpha, x == beta
+        if not (at_alpha.any() or at_beta.any()):
+            return x
+        return self.network.fuse(self.unary, x - (beta - alpha) * at_beta, x + (beta - alpha) * at_alpha, None)
 
 
 def alpha_expansion(
@@ -123,7 +105,7 @@ def alpha_expansion(
     model : MRF or GridMRF
         Each edge must satisfy V(a, b) + V(α, α) ≤ V(a, α) + V(α, b), as metrics do: Potts, truncated linear.
     init : labeling, optional
-        By default each node starts at its cheapest label.
+        It must have finite energy. The default is each node's cheapest label, as far as forbidden pairs allow.
     max_iter : int, optional
         The most moves to try. By default they go on until none helps.
 
@@ -172,14 +154,15 @@ def alpha_beta_swap(
 
 
 def _descend(
-    kind: type[Descent], model: MRF, init: ArrayLike | None, max_iter: int | None, backend: Backend, watch: Watch
+    kind: type[Expansion | Swap],
+    model: MRF,
+    init: ArrayLike | None,
+    max_iter: int | None,
+    backend: Backend,
+    watch: Watch,
 ) -> Moves:
-    start = None if init is None else model.check_labels(init, "init")
     limit = checks.MAX_STEPS if max_iter is None else checks.integer("max_iter", max_iter)
-    descent = kind(model, load_kernel("labeling.maxflow", backend).Network(model), model.node_costs, start)
-    run = watch.drive(
-        descent.advance, limit, lambda: descent.labels.reshape(model.shape), unit="move", may_converge=True
-    )
-    descent.finish()
-    labels = descent.labels.reshape(model.shape)
-    return Moves(labels, descent.energy, np.array(descent.energies), run.converged, run.history)
+    network = load_kernel("labeling.maxflow", backend).Network(model)
+    mover = kind(model, network, model.node_costs, start_labels(model, init))
+    run = watch.drive(mover.advance, limit, lambda: mover.labels.reshape(model.shape), unit="move", may_converge=True)
+    return Moves(mover.labels.reshape(model.shape), mover.energy, np.array(mover.energies), run.converged, run.history)

@@ -47,19 +47,26 @@ def require_submodular(model: MRF) -> None:
         )
 
 
-def require_metric(model: MRF) -> None:
-    """The premise of expansion moves: from any labels a and b, the move to α is submodular."""
+def non_metric_edge(model: MRF) -> tuple[tuple[int, int], int, int, int] | None:
+    """An edge and labels a, b, α for which the move from (a, b) to α is not submodular, if there are any."""
     for sign in _signs(model):
         v = sign * model.pairwise
         for alpha in range(model.n_labels):
             wrong = violates(v, v[..., :, [alpha]], v[..., [alpha], :], v[..., [[alpha]], alpha])
             if edge := _first_edge(model, sign, wrong.any(axis=(-2, -1))):
-                a, b = _first_pair(model, edge, wrong)
-                raise ValueError(
-                    f"edge {edge} is not a metric, so its expansion moves are not submodular: "
-                    f"V({a}, {b}) + V({alpha}, {alpha}) > V({a}, {alpha}) + V({alpha}, {b}), weight included; "
-                    "use swap moves (alpha_beta_swap) or TRW-S (trws)"
-                )
+                return edge, *_first_pair(model, edge, wrong), alpha
+    return None
+
+
+def require_metric(model: MRF) -> None:
+    """The premise of expansion moves."""
+    if found := non_metric_edge(model):
+        edge, a, b, alpha = found
+        raise ValueError(
+            f"edge {edge} is not a metric, so its expansion moves are not submodular: "
+            f"V({a}, {b}) + V({alpha}, {alpha}) > V({a}, {alpha}) + V({alpha}, {b}), weight included; "
+            "use swap moves (alpha_beta_swap) or TRW-S (trws)"
+        )
 
 
 def require_semimetric(model: MRF) -> None:
@@ -89,5 +96,6 @@ def _first_edge(model: MRF, sign: int, wrong_tables: NDArray[np.bool_]) -> tuple
     return (int(wrong[0, 0]), int(wrong[0, 1])) if len(wrong) else None
 
 
-def _first_pair(model: MRF, edge: tuple[int, int], wrong: NDArray[np.bool_]) -> list[int]:
-    return np.argwhere(wrong if wrong.ndim == 2 else wrong[(model.edges == edge).all(axis=1)])[0, -2:].tolist()
+def _first_pair(model: MRF, edge: tuple[int, int], wrong: NDArray[np.bool_]) -> tuple[int, int]:
+    *_, a, b = np.argwhere(wrong if wrong.ndim == 2 else wrong[(model.edges == edge).all(axis=1)])[0].tolist()
+    return a, b

@@ -6,15 +6,17 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from .._core.start import start_labels
 from .._runtime import checks
 from .._runtime.backend import Backend, load_kernel
 from .._runtime.checks import Floats, Labels
 from .._runtime.streams import Stream
 from ..labeling.cuts import Cutter
 from ..labeling.moves import Expansion
-from ..labeling.submodular import non_submodular_edge
+from ..labeling.submodular import non_metric_edge, non_submodular_edge
 from ..models.mrf import MRF
 lazy from .. import exact
+lazy from ..labeling.local import icm
 
 
 @dataclass(frozen=True)
@@ -86,7 +88,7 @@ class Solver:
     def cancel(self) -> None:
         """From another thread: give up the sample in hand."""
         if self.network is not None:
-            self.network.cancelled = True
+            self.network.cancel()
 
 
 class Independent(Solver):
@@ -148,34 +150,49 @@ class Moves(Solver):
     def __init__(self, model: MRF, noise: Noise) -> None:
         super().__init__(model, noise)
         self.work = 30 * model.unary.size + 2**12
-        self.network = load_kernel("labeling.maxflow", noise.backend).Network(model)
+        self.kernel = load_kernel("labeling.maxflow", noise.backend)
+        self.network = self.kernel.Network(model)
+        self.allowed = start_labels(model) if model.forbids_pairs else None  # noise does not change what is allowed
+        self.is_metric = not non_metric_edge(model)
 
     def solve(self, first: int, count: int) -> Solved:
         labels, minima, sure = zip(*map(self.solve_one, range(first, first + count)))
         return Solved(np.array(labels), np.array(minima), all(sure))
 
     def solve_one(self, number: int) -> tuple[Labels, float, bool]:
-        return self.expand(self.noise.on(self.model.node_costs, number, 1)[0])
-
-    def expand(self, unary: Floats) -> tuple[Labels, float, bool]:
-        descent = Expansion(self.model, self.network, unary, None)
-        descent.advance(0, checks.MAX_STEPS)
-        if descent.energy == np.inf:
-            raise ValueError(
-                "expansion moves found no labeling that the model allows, and it is too large to enumerate"
+        unary = self.noise.on(self.model.node_costs, number, 1)[0]
+        labels, energy = self.expand(unary, self.start(unary))
+        if not self.is_metric:
+            labels, energy = self.polish(
+                self.model.replace(unary=unary.reshape(self.model.unary.shape)), labels, energy
             )
-        return descent.labels, descent.energy, False
+        return labels, energy, False
+
+    def start(self, unary: Floats) -> Labels:
+        return unary.argmin(axis=1).astype(np.int32) if self.allowed is None else self.allowed
+
+    def expand(self, unary: Floats, labels: Labels) -> tuple[Labels, float]:
+        mover = Expansion(self.model, self.network, unary, labels)
+        mover.advance(0, checks.MAX_STEPS)
+        return mover.labels, mover.energy
+
+    def polish(self, perturbed: MRF, labels: Labels, energy: float) -> tuple[Labels, float]:
+        """The upper bound can hide even the gain from changing one label, so take turns with ICM."""
+        while True:
+            nearby = icm(perturbed, init=labels, backend=self.noise.backend, progress=False).labels.ravel()
+            if self.network.energy(perturbed.node_costs, nearby) >= energy:
+                return labels, energy
+            labels, energy = self.expand(perturbed.node_costs, nearby)
 
 
 class PairMoves(Moves):
     """Noise on pairs changes the edges: a cut if a sample leaves all of them submodular, and otherwise moves."""
 
     def __init__(self, model: MRF, noise: Noise, blocks: Blocks) -> None:
+        checks.size("noise on pairs, with a table for each edge,", len(model.edges) * model.n_labels**2, 2**27)
         super().__init__(model, noise)
-        checks.size("a table for each edge", len(model.edges) * model.n_labels**2, 2**27)
         weights = model.edge_weights[:, None, None]
-        self.tables = np.where(weights == 0, 0, model.pairwise) * weights
-        self.blocks, self.flow = blocks, np.zeros(len(weights))
+        self.blocks, self.tables = blocks, np.where(weights == 0, 0, model.pairwise) * weights
 
     def solve_one(self, number: int) -> tuple[Labels, float, bool]:
         singles, pairs = self.blocks.draw(self.noise, number, 1)
@@ -183,8 +200,11 @@ class PairMoves(Moves):
         unary[self.blocks.singles] += singles[0]
         tables[self.blocks.edges] += pairs[0]
         perturbed = MRF(unary, self.model.edges, tables)
-        self.network = load_kernel("labeling.maxflow", self.noise.backend).Network(perturbed)
-        if perturbed.n_labels > 2 or non_submodular_edge(perturbed):
-            return self.expand(unary)
-        labels, minima = self.network.cut_each(unary[None], self.flow)
-        return labels[0], minima[0], True
+        self.network = self.kernel.Network(perturbed)
+        start = self.start(unary)
+        if perturbed.n_labels == 2:
+            (cut,), (energy,) = self.network.cut_each(unary[None], None)
+            if not non_submodular_edge(perturbed):
+                return cut, energy, True
+            start = cut  # it minimizes a bound that is close, since few edges are far from submodular
+        return *self.polish(perturbed, *self.expand(unary, start)), False

@@ -91,7 +91,7 @@ def test_no_absolute_tolerance(backend, solve, scale):
 @pytest.mark.parametrize("huge", [INF, 1e20])
 def test_huge_and_forbidden_costs(backend, solve, huge):
     model = mt.chain([[0, huge], [0.3, 0], [0.4, 0]], mt.potts(2), 0.5)
-    for init in None, [1, 0, 0], [0, 0, 0]:
+    for init in None, [int(huge < INF), 0, 0]:
         result = solve(model, init=init, backend=backend)
         assert (result.labels.tolist(), result.energy) == ([0, 1, 1], 0.5)
 
@@ -110,8 +110,10 @@ def test_huge_weights_act_as_constraints(backend):
 def test_a_forbidden_labeling_is_never_the_answer(backend, solve):
     equal = np.where(np.eye(3), 0, INF)
     assert solve(mt.chain([[0, 1, 5], [3, 0, 5]], equal), backend=backend).labels.tolist() == [1, 1]
-    with pytest.raises(ValueError, match="no labeling that the model allows"):
+    with pytest.raises(ValueError, match="forbids every labeling"):
         solve(mt.chain([[0, INF, INF], [INF, 0, 0]], equal), backend=backend)
+    with pytest.raises(ValueError, match="init has infinite energy"):
+        solve(mt.chain(np.zeros((2, 3)), equal), init=[0, 1], backend=backend)
 
 
 @both

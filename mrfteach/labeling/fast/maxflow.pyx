@@ -1,271 +1,262 @@
-"""Minimum cuts."""
+"""Minimum cuts.
+
+Searching for augmenting paths is slow, because every step is a branch that the processor cannot predict. So this
+kernel searches as little as it can. Its parts are in flow/:
+
+1. capacities.pxd builds the network in vector loops, and starts from an earlier cut's flow if it is given one.
+2. leveling.pxd lets neighbors even out their excess, in passes that have no branch and do 32 edges at a time.
+3. open_edges.pxd finds the few places where more flow may pass.
+4. search_trees.pxd finishes exactly from there, by Boykov and Kolmogorov's algorithm.
+
+layouts.pxd lets all four be written once for grids and for graphs. A periodic grid is treated as a graph.
+"""
 
 import numpy as np
 
+from ..._runtime import checks
 from ...models.grid import DIRECTIONS, GridMRF
 from ..submodular import NoLabelingError
 
-from libc.float cimport DBL_MAX
-from libc.math cimport isnan
-from libc.stdint cimport int8_t, int32_t, uint8_t
-from libc.string cimport memcpy, memset
+from libc.math cimport INFINITY, fabs
+from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t
 
 from mrfteach._runtime.fast.machine cimport check_signals
-from mrfteach.labeling.fast.arcs cimport (
-    Arc, Graph, Grid4, Grid8, Layout, arc_at, degree, edge_at, is_edge, is_first_end
-)
-from mrfteach.labeling.fast.search_trees cimport FREE, SINK, Flow, Link, Queue, plant, search, sweep
+from mrfteach._runtime.fast.simd cimport hot, i8_in, i32_out
+from mrfteach.labeling.fast.flow.capacities cimport Costs, Move, add_up, build, keep
+from mrfteach.labeling.fast.flow.layouts cimport Graph, Grid, Layout, longest_run, n_rows, runs_in_a_row
+from mrfteach.labeling.fast.flow.leveling cimport LANES, Sketch, carry_back, draw, pour_row, sweep, unit_for
+from mrfteach.labeling.fast.flow.open_edges cimport is_crowded, plant
+from mrfteach.labeling.fast.flow.search_trees cimport SINK, Flow, Link, Queue, search
 
 
 cdef enum:
-    WORK_BETWEEN_SIGNALS = 2_000_000
+    SEARCH_BETWEEN_SIGNALS = 1_000_000  # arcs
+    LEVELING_BETWEEN_SIGNALS = 10_000_000  # edges
+    FEWEST_LEVELED = 100  # nodes
+    PASSES_IN_CACHE = 24
+    HEADROOM = 32  # how far a kept flow may exceed the energy
+    CACHE_LINE = 64
 
 
-cdef struct Costs:
-    const double* unary
-    const double* tables
-    const double* weights
-    Py_ssize_t nodes, labels
-    Py_ssize_t table_stride, weight_stride  # 0 where all edges share one
+cdef struct Cut:
+    Flow flow
+    Sketch sketch
+    Costs costs
+    Move move
+    bint cancelled
 
 
-cdef struct Move:
-    const int32_t* first
-    const int32_t* second
-    double* edge_flow  # or NULL
-    int32_t* chosen
+cdef int listen(const Cut* cut) except -1 nogil:
+    if cut.cancelled:
+        with gil:
+            raise InterruptedError("the cut was cancelled")
+    return check_signals()
 
 
-cdef struct Split:
-    double tail, head  # what the second label costs each end, over the first
-    double forward, backward
-
-
-cdef inline Split split(double a, double b, double c, double d) noexcept nogil:
-    # As in the reference. Capping what is taken off keeps inf − inf from making a NaN.
-    cdef double lift, top, bottom, left, right
-    if a + d > b + c:
-        lift = (a + d - (b + c)) / 2
-        b, c = b + lift, c + lift
-    top, bottom = min(a, b), min(c, d)
-    a, b, c, d = a - min(top, DBL_MAX), b - min(top, DBL_MAX), c - min(bottom, DBL_MAX), d - min(bottom, DBL_MAX)
-    left, right = min(a, c), min(b, d)
-    return Split(bottom - top, right - left, b - min(right, DBL_MAX), c - min(left, DBL_MAX))
-
-
-cdef inline void add_edge(
-    const Layout* layout, Flow* flow, const Costs* costs, const Move* move, Py_ssize_t node, Py_ssize_t slot
-) noexcept nogil:
-    cdef Arc arc = arc_at(layout, node, slot)
-    cdef Py_ssize_t k = costs.labels, edge = edge_at(layout, node, slot)
-    cdef Py_ssize_t a = move.first[node], b = move.second[node], c = move.first[arc.head], d = move.second[arc.head]
-    cdef bint first_end = is_first_end(layout, node, slot)
-    if c != d and not first_end:
-        return
-    cdef const double* table = costs.tables + edge * costs.table_stride
-    cdef double w = costs.weights[edge * costs.weight_stride], sent = 0
-    cdef Split parts = Split(0, 0, 0, 0)
-    if w == 0:
-        pass
-    elif c != d:
-        parts = split(w * table[k * a + c], w * table[k * a + d], w * table[k * b + c], w * table[k * b + d])
-    elif first_end:
-        parts.tail = w * table[k * b + c] - w * table[k * a + c]
-    else:
-        parts.tail = w * table[k * c + b] - w * table[k * c + a]
-    if move.edge_flow:
-        sent = max(min(move.edge_flow[edge], parts.forward), -parts.backward)
-        move.edge_flow[edge] = parts.forward
-    flow.residual[arc.number], flow.residual[arc.sister] = parts.forward - sent, parts.backward + sent
-    flow.excess[node] += parts.tail - sent
-    flow.excess[arc.head] += parts.head + sent
-
-
-cdef inline void build(const Layout* layout, Flow* flow, Costs costs, Move move) noexcept nogil:
-    cdef Py_ssize_t m = 0, node, slot
-    cdef const double* unary
-    for node in range(costs.nodes):
-        flow.members[m] = node
-        m += move.first[node] != move.second[node]
-    flow.n_members, flow.conflict = m, -1
-    for m in range(flow.n_members):
-        node = flow.members[m]
-        unary = costs.unary + node * costs.labels
-        flow.excess[node] = unary[move.second[node]] - unary[move.first[node]]
-    for m in range(flow.n_members):
-        node = flow.members[m]
-        for slot in range(degree(layout, node)):
-            if is_edge(layout, node, slot):
-                add_edge(layout, flow, &costs, &move, node, slot)
-    for m in range(flow.n_members):
-        if isnan(flow.excess[flow.members[m]]):  # inf − inf: both of its labels are forbidden
-            flow.conflict = flow.members[m]
-            return
-
-
-cdef inline void read_cut(const Layout* layout, Flow* flow, Move move) noexcept nogil:
-    cdef Py_ssize_t m, node, slot, edge
-    cdef double sent
-    for m in range(flow.n_members):
-        node = flow.members[m]
-        move.chosen[node] += (flow.forest[node] == SINK) * (move.second[node] - move.first[node])
-        for slot in range(degree(layout, node) if move.edge_flow else 0):
-            if is_first_end(layout, node, slot):
-                edge = edge_at(layout, node, slot)
-                sent = move.edge_flow[edge] - flow.residual[arc_at(layout, node, slot).number]
-                move.edge_flow[edge] = 0 if isnan(sent) else sent
-
-
-cdef int cut(const Layout* layout, Flow* flow, Costs costs, Move move, const bint* cancelled) except -1 nogil:
-    memcpy(move.chosen, move.first, costs.nodes * sizeof(int32_t))
-    memset(flow.forest, FREE, costs.nodes)
-    build(layout, flow, costs, move)
-    if flow.conflict < 0:
-        sweep(layout, flow, True)
-        sweep(layout, flow, False)
-        plant(layout, flow)
-        while not search(layout, flow, WORK_BETWEEN_SIGNALS) and not cancelled[0]:
-            check_signals()
-    read_cut(layout, flow, move)
+cdef int level(const Layout* layout, Cut* cut, Py_ssize_t passes) except -1 nogil:
+    # Each pass follows one row behind the one before, so a row goes through many while it is in the cache.
+    cdef Py_ssize_t front, behind, group, rows = n_rows(layout), work = 0
+    cdef int16_t[PASSES_IN_CACHE] rates
+    cut.sketch.unit = unit_for(layout, &cut.flow)
+    draw(layout, &cut.flow, cut.sketch)
+    while passes:
+        group = min(passes, <Py_ssize_t>PASSES_IN_CACHE)
+        for behind in range(group):  # the overshoot dies away, and the last pass has none
+            rates[behind] = <int16_t>(2**15 * min(0.97, 1 - 1.5 / (passes - behind + 2)))
+        for front in range(rows + group - 1):
+            for behind in range(max(0, front - rows + 1), min(group, front + 1)):
+                pour_row(layout, cut.sketch, front - behind, rates[behind])
+            work += group * runs_in_a_row(layout) * longest_run(layout)
+            if work > LEVELING_BETWEEN_SIGNALS:
+                listen(cut)
+                work = 0
+        passes -= group
+    carry_back(layout, &cut.flow, cut.sketch)
     return 0
 
 
-cdef double energy_of(const Layout* layout, Costs costs, const int32_t* labels) noexcept nogil:
-    cdef Py_ssize_t node, slot, edge, pair
-    cdef double total = 0, local, w
-    for node in range(costs.nodes):
-        local = costs.unary[node * costs.labels + labels[node]]
-        for slot in range(degree(layout, node)):
-            if is_first_end(layout, node, slot) and is_edge(layout, node, slot):
-                edge = edge_at(layout, node, slot)
-                w = costs.weights[edge * costs.weight_stride]
-                pair = labels[node] * costs.labels + labels[arc_at(layout, node, slot).head]
-                local += w * costs.tables[edge * costs.table_stride + pair] if w else 0
-        total += local
-    return total
+cdef bint finishes(const Layout* layout, Cut* cut, double budget) except -1 nogil:
+    # Search, looking at no more than about `budget` arcs. What flow it finds is not lost if it has to give up.
+    plant(layout, &cut.flow)
+    cut.flow.work = 0
+    while not search(layout, &cut.flow, <int64_t>min(budget, <double>SEARCH_BETWEEN_SIGNALS)):
+        listen(cut)
+        if cut.flow.work >= budget:
+            return False
+    return True
+
+
+cdef int maximize(const Layout* layout, Cut* cut) except -1 nogil:
+    # Level for three times as long each round. In between, if few edges are open, give the search about as much time
+    # as the next round would take. A graph's passes are not vectorized, so it gets fewer.
+    cdef Py_ssize_t passes = 12 if Layout is Grid else 4, most = 324 if Layout is Grid else 108
+    cdef double share = 1 / 400.0 if Layout is Grid else 1 / 120.0
+    cdef double arcs_a_pass = layout.edges * (0.02 if Layout is Grid else 0.2)
+    while cut.flow.nodes >= FEWEST_LEVELED:
+        if not is_crowded(layout, &cut.flow, share) and finishes(layout, cut, arcs_a_pass * (passes + 12)):
+            return 0
+        if passes > most:
+            sweep(layout, &cut.flow)
+            break
+        level(layout, cut, passes)
+        passes *= 3
+    return finishes(layout, cut, INFINITY)
+
+
+cdef hot read_labels(Py_ssize_t nodes, i8_in forest, Move move, i32_out labels) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(nodes):
+        labels[i] = forest[i] == SINK
+    for i in range(nodes if move.first else 0):
+        labels[i] = move.first[i] + labels[i] * (move.second[i] - move.first[i])
+    return 0
+
+
+cdef int solve(const Layout* layout, Cut* cut, int32_t* labels) except -1 nogil:
+    build(layout, &cut.flow, cut.costs, cut.move)
+    if cut.flow.conflict < 0:
+        maximize(layout, cut)
+    if cut.move.kept:
+        keep(layout, &cut.flow, cut.move.kept)
+    if cut.flow.conflict >= 0:
+        with gil:
+            raise NoLabelingError(cut.flow.conflict)
+    return read_labels(cut.flow.nodes, cut.flow.forest, cut.move, labels)
 
 
 cdef double* pointer_to(double[::1] flow):
     return &flow[0] if flow is not None and flow.shape[0] else NULL
 
 
+cdef char* carve(char** free, Py_ssize_t size) noexcept:
+    cdef char* start = free[0] + (-<size_t>free[0]) % CACHE_LINE
+    free[0] = start + size
+    return start
+
+
 cdef class Network:
     """The flow network of a model's edges, and the memory that every cut on it reuses."""
 
-    cdef public bint cancelled
-    cdef Py_ssize_t connectivity  # 0 for a graph
-    cdef Grid4 grid4
-    cdef Grid8 grid8
+    cdef bint on_grid
+    cdef Grid grid
     cdef Graph graph
-    cdef Costs costs
-    cdef Flow flow
+    cdef Cut cut
+    cdef double scale  # the size of the last energy: rounding errors far below it do no harm
     cdef list arrays  # keeps alive what the structs point into
 
     def __init__(self, model):
-        cdef Py_ssize_t n = model.n_nodes, k = model.n_labels, padding = 0, arcs
-        self.arrays = []
-        if isinstance(model, GridMRF) and not model.periodic:
-            self.lay_out_grid(model)
-            weights, padding, arcs = model.weights, model.shape[1] + 1, self.connectivity * n
+        cdef Py_ssize_t n = model.n_nodes, k = model.n_labels
+        self.arrays, self.on_grid = [], isinstance(model, GridMRF) and not model.periodic
+        if self.on_grid:
+            self.lay_out_grid(n, model.shape[1], DIRECTIONS[: model.connectivity // 2])
         else:
             self.lay_out_graph(n, model.edges.ravel())
-            weights, arcs = model.edge_weights, 2 * len(model.edges)
-        shared = model.uniform_weight is not None
-        self.costs.tables = <double*>self.hold(model.pairwise)
-        self.costs.weights = <double*>self.hold(np.array(model.uniform_weight) if shared else weights)
-        self.costs.nodes, self.costs.labels = n, k
-        self.costs.table_stride, self.costs.weight_stride = k * k * (model.pairwise.ndim == 3), not shared
-        self.flow.residual = <double*>self.zeros(arcs, sizeof(double), self.connectivity * padding)
-        self.flow.excess = <double*>self.zeros(n, sizeof(double), padding)
-        self.flow.forest = <int8_t*>self.zeros(n, sizeof(int8_t), padding)
-        self.flow.waiting = <uint8_t*>self.zeros(n, sizeof(uint8_t), 0)
-        self.flow.links = <Link*>self.zeros(n, sizeof(Link), 0)
-        self.flow.members = <int32_t*>self.zeros(n, sizeof(int32_t), 0)
-        self.flow.active = Queue(<int32_t*>self.zeros(n + 1, sizeof(int32_t), 0), n + 1, 0, 0)
-        self.flow.orphans = Queue(<int32_t*>self.zeros(n + 1, sizeof(int32_t), 0), n + 1, 0, 0)
+        one_weight = model.uniform_weight is not None
+        weights = model.uniform_weight if one_weight else model.weights if self.on_grid else model.edge_weights
+        self.cut.costs = Costs(
+            NULL, <double*>self.hold(model.pairwise), <double*>self.hold(weights),
+            n, k, k, 1, k * k * (model.pairwise.ndim == 3), one_weight,
+        )
 
-    cdef void* hold(self, array) except? NULL:
+    cdef char* hold(self, array) except? NULL:
         cdef const uint8_t[::1] raw = np.ravel(array).view(np.uint8)
         self.arrays.append(raw)
-        return <void*>&raw[0] if raw.shape[0] else NULL
+        return <char*>&raw[0] if raw.shape[0] else NULL
 
-    cdef void* zeros(self, Py_ssize_t count, Py_ssize_t size, Py_ssize_t padding) except NULL:
-        return <char*>self.hold(np.zeros((count + 2 * padding + 1) * size, np.uint8)) + padding * size
+    cdef allocate(self, Py_ssize_t nodes, Py_ssize_t arcs, Py_ssize_t padding):
+        # Few blocks, since large ones get large pages: small page faults would cost as much as an easy cut.
+        cdef Flow* flow = &self.cut.flow
+        cdef Sketch* sketch = &self.cut.sketch
+        checks.size("the arcs of the flow network", arcs, 2**31 - 1)
+        cdef Py_ssize_t padded = nodes + 2 * padding + LANES
+        cdef char* free = self.hold(np.zeros(10 * (arcs + padding) + 13 * padded + 16 * CACHE_LINE, np.uint8))
+        flow.nodes = nodes
+        flow.residual = <double*>carve(&free, 8 * (arcs + padding)) + padding
+        flow.excess = <double*>carve(&free, 8 * nodes)
+        flow.forest = <int8_t*>carve(&free, padded) + padding
+        flow.role, flow.waiting = <uint8_t*>carve(&free, nodes), <uint8_t*>carve(&free, nodes)
+        sketch.room, sketch.width = <int16_t*>carve(&free, arcs), <int16_t*>carve(&free, arcs)
+        sketch.excess = <int16_t*>carve(&free, 2 * padded)
+        flow.links = <Link*>self.hold(np.empty(4 * nodes + 2 * (nodes + 1), np.int32))
+        flow.active = Queue(<int32_t*>(flow.links + nodes), nodes + 1, 0, 0)
+        flow.orphans = Queue(flow.active.nodes + nodes + 1, nodes + 1, 0, 0)
 
-    cdef lay_out_grid(self, model):
-        self.connectivity = model.connectivity
-        steps = DIRECTIONS[: self.connectivity // 2]
-        inside = np.full(model.shape, 255, np.uint8)
-        for slot, (down, right) in enumerate([*steps, *[(-down, -right) for down, right in steps]]):
-            self.grid4.step[slot] = self.grid8.step[slot] = down * model.shape[1] + right
-            for sides, step in (inside, down), (inside.T, right):
-                if step:
-                    sides[len(sides) - 1 if step > 0 else 0] &= 255 - 2**slot
-        self.grid4.inside = self.grid8.inside = <uint8_t*>self.hold(inside)
+    cdef lay_out_grid(self, Py_ssize_t nodes, Py_ssize_t columns, steps):
+        # The planes of arcs are not a multiple of 4 kB apart, or they would compete for the same places in the cache.
+        cdef Py_ssize_t ways = len(steps), padding = (columns + 8) // 8 * 8
+        cdef Py_ssize_t plane = (nodes + padding) // 512 * 512 + 608
+        cdef Grid* grid = &self.grid
+        grid.edges, grid.rows, grid.columns, grid.directions = ways * plane, nodes // columns, columns, ways
+        for way, (down, right) in enumerate(steps):
+            step = down * columns + right
+            grid.down[way], grid.right[way] = down, right
+            grid.to_head[way], grid.to_head[ways + way] = step, -step
+            grid.to_arc[way], grid.to_sister[ways + way] = way * plane, way * plane - step
+            grid.to_sister[way], grid.to_arc[ways + way] = (ways + way) * plane, (ways + way) * plane - step
+        self.allocate(nodes, 2 * ways * plane, padding)
 
     cdef lay_out_graph(self, Py_ssize_t nodes, const int32_t[::1] ends):
         # A counting sort of the arcs by their tail.
-        cdef Py_ssize_t arcs = ends.shape[0], e, node, forward, backward
-        cdef int32_t* first = <int32_t*>self.zeros(nodes + 1, sizeof(int32_t), 0)
-        cdef int32_t* head = <int32_t*>self.zeros(arcs, sizeof(int32_t), 0)
-        cdef int32_t* sister = <int32_t*>self.zeros(arcs, sizeof(int32_t), 0)
-        cdef int32_t* end = <int32_t*>self.zeros(arcs, sizeof(int32_t), 0)
-        for e in range(arcs):
-            first[ends[e]] += 1
+        cdef Py_ssize_t count = ends.shape[0], edges = count // 2, end, node, place
+        cdef int32_t* first = <int32_t*>self.hold(np.zeros(nodes + 1 + 2 * count, np.int32))
+        cdef int32_t* arcs = first + nodes + 1
+        cdef int32_t* heads = arcs + count
+        for end in range(count):
+            first[ends[end]] += 1
         for node in range(nodes):
             first[node + 1] += first[node]
-        for e in range(arcs - 2, -1, -2):
-            first[ends[e]] -= 1
-            first[ends[e + 1]] -= 1
-            forward, backward = first[ends[e]], first[ends[e + 1]]
-            head[forward], sister[forward], end[forward] = ends[e + 1], backward, e
-            head[backward], sister[backward], end[backward] = ends[e], forward, e + 1
-        self.graph = Graph(first, head, sister, end)
+        for end in reversed(range(count)):
+            place = first[ends[end]] = first[ends[end]] - 1
+            arcs[place], heads[place] = (end >> 1) + (end & 1) * edges, ends[end ^ 1]
+        self.graph = Graph(edges, <int32_t*>self.hold(ends), first, arcs, heads)
+        self.allocate(nodes, count, 0)
 
-    cdef int solve(self, const double* unary, Move move) except -1 nogil:
-        self.costs.unary = unary
-        if self.connectivity == 4:
-            cut(&self.grid4, &self.flow, self.costs, move, &self.cancelled)
-        elif self.connectivity == 8:
-            cut(&self.grid8, &self.flow, self.costs, move, &self.cancelled)
+    cdef int best(self, const int32_t* first, const int32_t* second, double* kept, int32_t* labels) except -1 nogil:
+        self.cut.move = Move(first, second, kept, HEADROOM * self.scale)
+        return solve(&self.grid, &self.cut, labels) if self.on_grid else solve(&self.graph, &self.cut, labels)
+
+    cdef double total(self, const int32_t* labels) noexcept nogil:
+        cdef double energy
+        if self.on_grid:
+            add_up(&self.grid, self.cut.costs, labels, &energy)
         else:
-            cut(&self.graph, &self.flow, self.costs, move, &self.cancelled)
-        if self.flow.conflict >= 0:
-            with gil:
-                raise NoLabelingError(self.flow.conflict)
-        return 0
+            add_up(&self.graph, self.cut.costs, labels, &energy)
+        self.scale = fabs(energy)
+        return energy
 
-    cdef double total(self, const double* unary, const int32_t* labels) noexcept nogil:
-        self.costs.unary = unary
-        if self.connectivity == 4:
-            return energy_of(&self.grid4, self.costs, labels)
-        if self.connectivity == 8:
-            return energy_of(&self.grid8, self.costs, labels)
-        return energy_of(&self.graph, self.costs, labels)
+    cdef void use(self, const double* unary, Py_ssize_t node_step, Py_ssize_t label_step) noexcept nogil:
+        self.cut.costs.unary, self.cut.costs.node_step, self.cut.costs.label_step = unary, node_step, label_step
 
-    def fuse(self, const double[:, ::1] unary, const int32_t[::1] first, const int32_t[::1] second, double[::1] flow):
-        result = np.empty(self.costs.nodes, np.int32)
+    def fuse(self, const double[:, :] unary, const int32_t[::1] first, const int32_t[::1] second, double[::1] flow):
+        result = np.empty(unary.shape[0], np.int32)
         cdef int32_t[::1] labels = result
-        cdef double* edge_flow = pointer_to(flow)
+        cdef double* kept = pointer_to(flow)
         with nogil:
-            self.solve(&unary[0, 0], Move(&first[0], &second[0], edge_flow, &labels[0]))
+            self.use(&unary[0, 0], unary.strides[0] // 8, unary.strides[1] // 8)
+            self.best(&first[0], &second[0], kept, &labels[0])
         return result
 
-    def energy(self, const double[:, ::1] unary, const int32_t[::1] labels):
+    def energy(self, const double[:, :] unary, const int32_t[::1] labels):
         cdef double energy
         with nogil:
-            energy = self.total(&unary[0, 0], &labels[0])
+            self.use(&unary[0, 0], unary.strides[0] // 8, unary.strides[1] // 8)
+            energy = self.total(&labels[0])
         return energy
 
     def cut_each(self, const double[:, :, ::1] unaries, double[::1] flow):
-        cdef Py_ssize_t n = self.costs.nodes, count = unaries.shape[0], i
-        result = np.empty((count, n), np.int32), np.empty(count)
+        cdef Py_ssize_t count = unaries.shape[0], i = 0
+        result = np.empty((count, unaries.shape[1]), np.int32), np.empty(count)
         cdef int32_t[:, ::1] labels = result[0]
         cdef double[::1] energies = result[1]
-        cdef const int32_t[::1] zeros = np.zeros(n, np.int32), ones = np.ones(n, np.int32)
-        cdef double* edge_flow = pointer_to(flow)
+        cdef double* kept = pointer_to(flow)
         with nogil:
-            for i in range(count):
-                self.solve(&unaries[i, 0, 0], Move(&zeros[0], &ones[0], edge_flow, &labels[i, 0]))
-                energies[i] = self.total(&unaries[i, 0, 0], &labels[i, 0])
+            while i < count:
+                self.use(&unaries[i, 0, 0], 2, 1)
+                self.best(NULL, NULL, kept, &labels[i, 0])
+                energies[i] = self.total(&labels[i, 0])
+                if not kept or self.cut.move.ceiling <= HEADROOM * HEADROOM * self.scale:
+                    i += 1  # otherwise the energy has fallen so far that the cut is made again, under a lower ceiling
         return result
+
+    def cancel(self):
+        self.cut.cancelled = True

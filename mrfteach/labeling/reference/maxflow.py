@@ -135,3 +135,6 @@ class Network:
         zeros = np.zeros(self.model.n_nodes, np.int32)
         labels = np.array([self.fuse(unary, zeros, zeros + 1, flow) for unary in unaries])
         return labels, np.array([self.energy(unary, x) for unary, x in zip(unaries, labels)])
+
+    def cancel(self) -> None:
+        """Stop a cut that another thread is running. The reference is only ever run on one."""

@@ -1,0 +1,180 @@
+# From a model's costs to the capacities of a flow network, and to the energy of a labeling.
+# Looking up tables is scalar work, so it is done first, into buffers; the arithmetic on the buffers then vectorizes.
+
+from libc.float cimport DBL_MAX
+from libc.stdint cimport int32_t
+
+from mrfteach._runtime.fast.simd cimport f64_in, f64_out, hot, i32_in
+from mrfteach.labeling.fast.flow.layouts cimport (
+    RUN, Layout, Run, add_to_ends, head_of, longest_run, n_rows, run_at, runs_in_a_row, tail_of
+)
+from mrfteach.labeling.fast.flow.search_trees cimport Flow
+
+
+cdef struct Costs:
+    const double* unary
+    const double* tables
+    const double* weights
+    Py_ssize_t nodes, labels
+    Py_ssize_t node_step, label_step  # in `unary`
+    Py_ssize_t table_step  # 0 if all edges share a table
+    bint one_weight
+
+
+cdef struct Move:
+    const int32_t* first  # each node's two labels; NULL for 0 and 1
+    const int32_t* second
+    double* kept  # the flow on each edge, to start from and to update; or NULL
+    double ceiling  # a kept flow is cut down to this, so that it cannot swamp small costs
+
+
+cdef struct Buffers:
+    double[RUN] a, b, c, d, weight, tail, head
+
+
+cdef inline double unary_at(Costs costs, Py_ssize_t node, Py_ssize_t label) noexcept nogil:
+    return costs.unary[node * costs.node_step + label * costs.label_step]
+
+
+cdef inline void look_up_weights(const Costs* costs, Run run, f64_out weights) noexcept nogil:
+    cdef Py_ssize_t i
+    cdef f64_in given = costs.weights
+    if costs.one_weight:
+        for i in range(run.count):
+            weights[i] = given[0]
+    else:
+        for i in range(run.count):
+            weights[i] = given[run.weight + i * run.weight_step]
+
+
+cdef inline void look_up_tables(const Layout* layout, Costs costs, Move move, Run run, Buffers* out) noexcept nogil:
+    # [[a, b], [c, d]]: the rows are the tail's two labels, and the columns the head's.
+    cdef Py_ssize_t i, tail, head, top = 0, bottom = 2, left = 0, right = 1
+    cdef const double* table
+    for i in range(run.count):
+        table = costs.tables + (run.weight + i) * costs.table_step
+        if move.first:
+            tail, head = tail_of(layout, run, i), head_of(layout, run, i)
+            top, bottom = costs.labels * move.first[tail], costs.labels * move.second[tail]
+            left, right = move.first[head], move.second[head]
+        out.a[i], out.b[i] = table[top + left], table[top + right]
+        out.c[i], out.d[i] = table[bottom + left], table[bottom + right]
+
+
+cdef inline double weighted(double weight, double cost) noexcept nogil:
+    return weight * cost if weight != 0 else 0
+
+
+cdef inline double minus(double cost, double amount) noexcept nogil:
+    return cost - min(amount, DBL_MAX)  # so that inf stays inf
+
+
+cdef inline void split(Buffers* edges, Py_ssize_t count, f64_out forward, f64_out backward) noexcept nogil:
+    # As in the reference. `tail` and `head` get what the second label costs each end, over the first.
+    cdef Py_ssize_t i
+    cdef double a, b, c, d, lift, top, bottom, left, right
+    for i in range(count):
+        a, b = weighted(edges.weight[i], edges.a[i]), weighted(edges.weight[i], edges.b[i])
+        c, d = weighted(edges.weight[i], edges.c[i]), weighted(edges.weight[i], edges.d[i])
+        lift = (a + d - (b + c)) / 2 if a + d > b + c else 0
+        b, c = b + lift, c + lift
+        top, bottom = min(a, b), min(c, d)
+        a, b, c, d = minus(a, top), minus(b, top), minus(c, bottom), minus(d, bottom)
+        left, right = min(a, c), min(b, d)
+        edges.tail[i], edges.head[i] = bottom - top, right - left
+        forward[i], backward[i] = minus(b, right), minus(c, left)
+
+
+cdef inline void resume(
+    Buffers* edges, Py_ssize_t count, f64_out forward, f64_out backward, f64_out kept, double ceiling
+) noexcept nogil:
+    # Send as much of the kept flow as fits. Its place holds the capacity until `keep` takes off what is left.
+    cdef Py_ssize_t i
+    cdef double sent
+    for i in range(count):
+        sent, kept[i] = max(min(kept[i], min(forward[i], ceiling)), -min(backward[i], ceiling)), forward[i]
+        forward[i], backward[i] = forward[i] - sent, backward[i] + sent
+        edges.tail[i], edges.head[i] = edges.tail[i] - sent, edges.head[i] + sent
+
+
+cdef inline hot keep(const Layout* layout, const Flow* flow, f64_out kept) noexcept nogil:
+    cdef Py_ssize_t row, part, i
+    cdef f64_in residual = flow.residual
+    cdef double sent
+    cdef Run run
+    for row in range(n_rows(layout)):
+        for part in range(runs_in_a_row(layout)):
+            run = run_at(layout, row, part)
+            for i in range(run.count):
+                sent = kept[run.kept + i] - residual[run.arc + i]
+                kept[run.kept + i] = sent if sent == sent else 0  # an infinite capacity does not show its flow
+    return 0
+
+
+cdef inline void add_unaries(Costs costs, Move move, f64_out excess) noexcept nogil:
+    cdef Py_ssize_t i
+    if move.first:
+        for i in range(costs.nodes):
+            excess[i] = unary_at(costs, i, move.second[i]) - unary_at(costs, i, move.first[i])
+    else:
+        for i in range(costs.nodes):
+            excess[i] = costs.unary[2 * i + 1] - costs.unary[2 * i]
+
+
+cdef inline Py_ssize_t first_nan(f64_in values, Py_ssize_t count) noexcept nogil:
+    cdef Py_ssize_t i, nans = 0
+    for i in range(count):  # counting vectorizes, and there are seldom any
+        nans += values[i] != values[i]
+    for i in range(count if nans else 0):
+        if values[i] != values[i]:
+            return i
+    return -1
+
+
+cdef inline hot build(const Layout* layout, Flow* flow, Costs costs, Move move) noexcept nogil:
+    cdef Py_ssize_t row, part
+    cdef double* forward
+    cdef double* backward
+    cdef bint one_table = not move.first and not costs.table_step
+    cdef Buffers edges
+    cdef Run run
+    add_unaries(costs, move, flow.excess)
+    if one_table:
+        look_up_tables(layout, costs, move, Run(longest_run(layout), 0, 0, 0, 0, 0, 0, 0), &edges)
+    for row in range(n_rows(layout)):
+        for part in range(runs_in_a_row(layout)):
+            run = run_at(layout, row, part)
+            if not one_table:
+                look_up_tables(layout, costs, move, run, &edges)
+            look_up_weights(&costs, run, edges.weight)
+            forward, backward = flow.residual + run.arc, flow.residual + run.sister
+            split(&edges, run.count, forward, backward)
+            if move.kept:
+                resume(&edges, run.count, forward, backward, move.kept + run.kept, move.ceiling)
+            add_to_ends(layout, run, flow.excess, 1, edges.tail, edges.head)
+    flow.conflict = first_nan(flow.excess, costs.nodes)  # inf − inf: both of the node's labels are forbidden
+    return 0
+
+
+cdef inline hot add_up(const Layout* layout, Costs costs, i32_in labels, double* energy) noexcept nogil:
+    # Many running sums, so that no addition waits for the one before.
+    cdef Py_ssize_t row, part, start, i, pair, width = min(<Py_ssize_t>RUN, max(costs.nodes, longest_run(layout)))
+    cdef double[RUN] sums, weights
+    cdef Run run
+    for i in range(width):
+        sums[i] = 0
+    for part in range((costs.nodes + RUN - 1) // RUN):
+        start = part * RUN
+        for i in range(min(width, costs.nodes - start)):
+            sums[i] += unary_at(costs, start + i, labels[start + i])
+    for row in range(n_rows(layout)):
+        for part in range(runs_in_a_row(layout)):
+            run = run_at(layout, row, part)
+            look_up_weights(&costs, run, weights)
+            for i in range(run.count):
+                pair = labels[tail_of(layout, run, i)] * costs.labels + labels[head_of(layout, run, i)]
+                sums[i] += weighted(weights[i], costs.tables[(run.weight + i) * costs.table_step + pair])
+    energy[0] = 0
+    for i in range(width):
+        energy[0] += sums[i]
+    return 0

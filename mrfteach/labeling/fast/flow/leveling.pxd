@@ -1,0 +1,171 @@
+# Most of a maximum flow, found without searching. Each edge in turn moves excess from its fuller end to its emptier
+# one, as far as its capacity allows, like water between tanks, and opposite signs cancel. Left to settle, this is
+# total-variation denoising of the excess, whose signs are the minimum cut. Overshooting the level (successive
+# over-relaxation) settles a region of width L in about L passes.
+#
+# Any flow at all is a valid start for the exact search. So the passes run on a sketch of the network in 16-bit
+# integers, 32 edges to a vector, and only the flow that they find is carried back.
+
+from libc.math cimport INFINITY, fabs, frexp, ldexp
+from libc.stdint cimport int16_t, int32_t
+
+from mrfteach._runtime.fast.simd cimport f64_in, hot
+from mrfteach.labeling.fast.flow.layouts cimport (
+    RUN, Grid, Layout, Run, add_to_ends, head_of, n_rows, run_at, runs_in_a_row, tail_of
+)
+from mrfteach.labeling.fast.flow.search_trees cimport Flow
+
+
+cdef enum:
+    LANES = 32  # runs are rounded up to this, and the sketch has room to spare at its end
+    FULL = 16_000  # larger values are clipped, so that no sum or difference of two overflows
+    SAMPLES = 48
+
+
+cdef struct Sketch:
+    double unit  # what 1 stands for: a power of two, so that integer costs stay exact
+    int16_t* excess
+    int16_t* room  # for each edge, the capacity left forward
+    int16_t* width  # and that of both ways together
+
+
+cdef inline double median_size(double* values) noexcept nogil:
+    # Of those that are neither 0 nor infinite; inf if there are none.
+    cdef Py_ssize_t i, place, count = 0
+    cdef double size
+    for i in range(SAMPLES):
+        size, place = fabs(values[i]), count
+        if 0 < size < INFINITY:
+            while place and values[place - 1] > size:
+                values[place], place = values[place - 1], place - 1
+            values[place], count = size, count + 1
+    return values[count // 2] if count else INFINITY
+
+
+cdef inline double unit_for(const Layout* layout, const Flow* flow) noexcept nogil:
+    # A typical edge is some thousands of units wide, unless the excess is so much smaller that it would be lost.
+    cdef double[SAMPLES] widths, excess
+    cdef Py_ssize_t sample, i
+    cdef int exponent
+    cdef Run run
+    for sample in range(SAMPLES):
+        run = run_at(layout, sample * n_rows(layout) // SAMPLES, sample % runs_in_a_row(layout))
+        widths[sample] = excess[sample] = 0
+        if run.count:
+            i = 211 * sample % run.count
+            widths[sample] = flow.residual[run.arc + i] + flow.residual[run.sister + i]
+            excess[sample] = flow.excess[tail_of(layout, run, i)]
+    frexp(max(1e-300, min(median_size(widths) / 8000, median_size(excess) / 256, 1e200)), &exponent)
+    return ldexp(1, exponent)
+
+
+cdef inline int32_t units_of(double capacity, double per_unit) noexcept nogil:
+    # Rounded up, so that an arc that fills in the sketch is exactly full in the network.
+    cdef double units = capacity * per_unit + 0.999
+    return <int32_t>(units if units < FULL else FULL)
+
+
+cdef inline hot draw(const Layout* layout, const Flow* flow, Sketch sketch) noexcept nogil:
+    cdef double per_unit = 1 / sketch.unit, units
+    cdef f64_in excess = flow.excess
+    cdef f64_in forward = flow.residual
+    cdef f64_in backward = flow.residual + layout.edges
+    cdef Py_ssize_t i
+    for i in range(flow.nodes):
+        units = excess[i] * per_unit + (FULL + 0.5)
+        sketch.excess[i] = <int32_t>max(min(units, 2.0 * FULL), 0.0) - FULL
+    for i in range(layout.edges):
+        sketch.room[i] = units_of(forward[i], per_unit)
+        sketch.width[i] = units_of(forward[i], per_unit) + units_of(backward[i], per_unit)
+    return 0
+
+
+cdef inline int16_t poured(int16_t tail, int16_t head, int16_t room, int16_t width, int16_t rate) noexcept nogil:
+    # The rate is a share of 2¹⁵; 2¹⁴ would leave the two ends level.
+    cdef int16_t drop = tail - head, back = room - width
+    cdef int16_t amount = ((drop * rate >> 14) + 1) >> 1
+    amount = amount if amount < room else room
+    return amount if amount > back else back
+
+
+cdef inline void pour_edge(
+    Sketch sketch, Py_ssize_t edge, Py_ssize_t tail, Py_ssize_t head, int16_t rate
+) noexcept nogil:
+    cdef int16_t amount = poured(sketch.excess[tail], sketch.excess[head], sketch.room[edge], sketch.width[edge], rate)
+    sketch.room[edge] -= amount
+    sketch.excess[tail] -= amount
+    sketch.excess[head] += amount
+
+
+cdef inline void pour_run(Sketch sketch, Run run, int16_t rate, int16_t mask, int16_t parity) noexcept nogil:
+    # On a grid: the edges i with i & mask == parity, which share no node.
+    cdef int16_t[RUN] amounts
+    cdef int16_t amount, place = 0, count = run.count
+    cdef Py_ssize_t i, rounded = (run.count + LANES - 1) & -LANES
+    cdef int16_t* tails = sketch.excess + run.tail
+    cdef int16_t* heads = sketch.excess + run.head
+    cdef int16_t* room = sketch.room + run.arc
+    for i in range(rounded):
+        amount = poured(tails[i], heads[i], room[i], sketch.width[run.arc + i], rate)
+        amounts[i] = amount if (place < count) & (place & mask == parity) else 0
+        place += 1
+    for i in range(rounded):
+        room[i] -= amounts[i]
+        tails[i] -= amounts[i]
+    for i in range(rounded):
+        heads[i] += amounts[i]
+
+
+cdef inline hot pour_row(const Layout* layout, Sketch sketch, Py_ssize_t row, int16_t rate) noexcept nogil:
+    cdef Py_ssize_t part, i
+    cdef int16_t along, parity
+    cdef Run run
+    for part in range(runs_in_a_row(layout)):
+        run = run_at(layout, row, part)
+        if Layout is Grid:
+            along = run.head == run.tail + 1
+            for parity in range(along + 1):
+                pour_run(sketch, run, rate, along, parity)
+        else:
+            for parity in range(8):  # edges far apart in the list seldom share a node, so they need not wait in turn
+                for i in range(parity, run.count, 8):
+                    pour_edge(sketch, run.arc + i, tail_of(layout, run, i), head_of(layout, run, i), rate)
+    return 0
+
+
+cdef inline hot carry_back(const Layout* layout, Flow* flow, Sketch sketch) noexcept nogil:
+    cdef double per_unit = 1 / sketch.unit
+    cdef double[RUN] sent
+    cdef double* forward
+    cdef double* backward
+    cdef Py_ssize_t row, part, i
+    cdef Run run
+    for row in range(n_rows(layout)):
+        for part in range(runs_in_a_row(layout)):
+            run = run_at(layout, row, part)
+            forward, backward = flow.residual + run.arc, flow.residual + run.sister
+            for i in range(run.count):
+                sent[i] = sketch.unit * (units_of(forward[i], per_unit) - sketch.room[run.arc + i])
+                sent[i] = max(min(sent[i], forward[i]), -backward[i])
+                forward[i], backward[i] = forward[i] - sent[i], backward[i] + sent[i]
+            add_to_ends(layout, run, flow.excess, -1, sent, sent)
+    return 0
+
+
+cdef inline void sweep(const Layout* layout, Flow* flow) noexcept nogil:
+    # Where leveling is too slow, hand all the excess onward, edge by edge, so that a few nodes hold it and a few long
+    # paths will do. On a chain this is dynamic programming, and leaves nothing to search for.
+    cdef Py_ssize_t row, part, i, tail
+    cdef double sent
+    cdef Run run
+    for row in range(n_rows(layout)):
+        for part in range(runs_in_a_row(layout)):
+            run = run_at(layout, row, part)
+            for i in range(run.count):
+                tail = tail_of(layout, run, i)
+                sent = max(min(flow.excess[tail], flow.residual[run.arc + i]), -flow.residual[run.sister + i])
+                if fabs(sent) < INFINITY:
+                    flow.residual[run.arc + i] -= sent
+                    flow.residual[run.sister + i] += sent
+                    flow.excess[tail] -= sent
+                    flow.excess[head_of(layout, run, i)] += sent
