@@ -13,6 +13,7 @@ from .._runtime.checks import Floats
 from .._runtime.driver import Callback, Watch
 from .._runtime.results import Result
 from .observation import Observation, observe
+from .priors import check_spacing
 from .solvers import Solver, choose_solver
 
 MAX_ROUNDS = 50_000
@@ -74,7 +75,7 @@ def denoise(
     init : array, optional
         The picture to start from, in place of the data.
     max_rounds : int, optional
-        Stop after this many rounds, without a warning.
+        Stop after this many rounds at the latest, and never warn.
     backend, keep_every, callback, progress
         As everywhere; a step is a round.
 
@@ -91,13 +92,28 @@ def denoise(
     (True, True)
     """
     seen = observe(image, data_weights, channel_axis)
-    weight, spacing = checks.number("weight", weight, 0), checks.number("spacing", spacing, 1e-50, 1e50)
+    weight, spacing = checks.number("weight", weight, 0), check_spacing(spacing)
     isotropic, tol = checks.flag("isotropic", isotropic), checks.number("tol", tol, 0)
     start = None if init is None else seen.stack("init", init)
-    rounds = MAX_ROUNDS if max_rounds is None else checks.integer("max_rounds", max_rounds, 1)
-    watch = Watch(keep_every, callback, progress)
+    rounds = None if max_rounds is None else checks.integer("max_rounds", max_rounds, 1)
     load_kernel("tv.line", backend)
+    return minimize(
+        seen, weight, isotropic, tol, backend, rounds, spacing, start, Watch(keep_every, callback, progress)
+    )
 
+
+def minimize(
+    seen: Observation,
+    weight: float,
+    isotropic: bool,
+    tol: float,
+    backend: Backend,
+    max_rounds: int | None,
+    spacing: float = 1.0,
+    start: Floats | None = None,
+    watch: Watch | None = None,
+) -> Denoised:
+    """`denoise`, for input that has been checked."""
     scaled, unit, heaviest = _in_safe_units(seen)
     if start is not None:
         start = np.clip(start, *seen.bounds[..., None, None]) / unit
@@ -116,9 +132,9 @@ def denoise(
     def picture() -> Floats:
         return seen.unstack(solver.u if unit == 1 else solver.u * unit)
 
-    run = watch.drive(advance, rounds, picture, unit="round", may_converge=True)
+    run = (watch or Watch()).drive(advance, max_rounds or MAX_ROUNDS, picture, unit="round", may_converge=True)
     converged = gaps[-1] <= max(tol, 1e-15)
-    if not converged and (run.converged or (max_rounds is None and run.steps == rounds)):
+    if not converged and max_rounds is None and (run.converged or run.steps == MAX_ROUNDS):
         _warn(solver, gaps[-1], tol)
     return Denoised(picture(), energies[-1], gaps[-1], converged, np.array(energies), np.array(gaps), run.history)
 
@@ -135,4 +151,4 @@ def _in_safe_units(seen: Observation) -> tuple[Observation, float, float]:
 def _warn(solver: Solver, gap: float, tol: float) -> None:
     rounding = "rounding hides any further progress; subtract the image's offset, or raise tol"
     cause = rounding if solver.exhausted else f"that took {MAX_ROUNDS:,} rounds; raise max_rounds or tol"
-    warnings.warn(f"the duality gap reached {gap:.2g}, not tol={tol:g}: {cause}", stacklevel=3)
+    warnings.warn(f"the duality gap reached {gap:.2g}, not tol={tol:g}: {cause}", stacklevel=4)

@@ -45,6 +45,10 @@ class Observation:
         """w, with an entry for every pixel."""
         return np.full(self.f.shape, self.w) if isinstance(self.w, float) else self.w
 
+    def misfit(self, u: Floats) -> float:
+        """The data term ½ Σ w (u − f)²."""
+        return float(np.sum(self.w * (u - self.f) ** 2)) / 2
+
     def stack(self, name: str, value: ArrayLike) -> Floats:
         """Another picture of the user's shape, laid out like f."""
         pixels = checks.image(value, name)

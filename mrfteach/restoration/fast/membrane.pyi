@@ -1,0 +1,3 @@
+from ..._runtime.checks import Floats
+
+def sweep(u: Floats, f: Floats, w: Floats, weight: float, q: float, r: float, c: float, omega: float) -> float: ...

@@ -1,0 +1,3 @@
+from ..._runtime.checks import Floats
+
+def solve(f: Floats, w: Floats, weight: float, line_cost: float) -> Floats: ...
