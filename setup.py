@@ -45,6 +45,8 @@ class BuildCourse(build_py):
         for folder in "lectures", "exercises":
             unwanted = shutil.ignore_patterns("solutions", ".*", "__pycache__", "*.so", "*.c")
             shutil.copytree(folder, package / "_course" / folder, ignore=unwanted)
+        for name in "setup.py", "pyproject.toml", "README.md":  # a Gradescope zip builds the package again from these
+            shutil.copy(name, package / "_course")
         if REFERENCE_ONLY:
             (package / "_runtime" / "REFERENCE_ONLY").touch()
 

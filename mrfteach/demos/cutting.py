@@ -75,7 +75,7 @@ def grabcut(picture: Any = None, *, rng: Rng = None) -> Live:
             demo.state.add(tool.value, (np.array(message["stroke"]) / enlargement(photo.shape)).tolist())
             demo.wake()
 
-    tool = widgets.ToggleButtons(options=["box", *MARKS], description="draw", style={"button_width": "7em"})
+    tool = widgets.ToggleButtons(options=["box", *MARKS], description="draw a", style={"button_width": "9em"})
     controls = {"tool": tool, "temperature": slider(PERTURB_TEMPERATURE, 0.5, 40, log=True)}
     demo = live(step, Drawing(Image.new("L", photo.shape[::-1])), draw=draw, controls=controls, fps=10, rng=rng)
     widgets.dlink((tool, "value"), (demo.screen, "tool"))

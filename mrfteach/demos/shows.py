@@ -54,7 +54,7 @@ def annealing(subject: Any = None, *, rng: Rng = None) -> Live:
     hot, cold = cooling_schedule(model, 100)[[0, 89]]
     figure, (upper, lower) = _chart(2, 1)
     (cooling,), (falling,) = upper.plot([], []), lower.plot([], [], color=COLORS["red"])
-    upper.set(ylabel="temperature", yscale="log")
+    upper.set(ylabel="temperature")
     lower.set(ylabel="energy a site", xlabel="sweep")
 
     def step(state: Any, rng: Rng, hottest: float, coldest: float, sweeps: int) -> Any:
@@ -73,7 +73,7 @@ def annealing(subject: Any = None, *, rng: Rng = None) -> Live:
         done = np.arange(1, len(energies) + 1)
         cooling.set_data(done, schedule[: len(done)])
         falling.set_data(done, np.divide(energies, model.n_nodes))
-        upper.set(xlim=(0, len(schedule)), ylim=(schedule.min() / 1.5, schedule.max() * 1.5))
+        upper.set(xlim=(0, len(schedule)), ylim=(0, 1.05 * schedule.max()))
         lower.set_xlim(0, len(schedule))
         lower.relim()
         lower.autoscale_view(scalex=False)
@@ -95,19 +95,17 @@ def gibbs_and_mean_field(subject: Any = None, *, rng: Rng = None) -> Live:
     model, palette = _grid_model(subject)
 
     def step(state: Any, rng: Rng, temperature: float) -> Any:
-        sampled = mt.labeling.gibbs(model, 1, temperature=temperature, init=state[0], rng=rng)
-        return sampled, mt.meanfield.fit(model, max_iter=1, temperature=temperature, init=state[1])
+        labels, marginals = (state[0].labels, state[1].marginals) if state else (None, None)
+        sampled = mt.labeling.gibbs(model, 1, temperature=temperature, init=labels, rng=rng)
+        return sampled, mt.meanfield.fit(model, max_iter=1, temperature=temperature, init=marginals)
 
     def draw(state: Any) -> Any:
         sampled, fit = state
         caption = f"Gibbs sample, E = {sampled.energy:,.0f}    |    mean field, F = {fit.free_energy:,.0f}"
         return side_by_side(palette[sampled.labels], fit.marginals @ palette), caption
 
-    def resume(state: Any, rng: Rng, temperature: float) -> Any:
-        return step((state[0].labels, state[1].marginals), rng, temperature)
-
     controls = {"temperature": slider(1, 0.05, 20, log=True)}
-    return live(resume, step((None, None), rng, 1), draw=draw, controls=controls, rng=rng)
+    return live(step, step(None, rng, 1), draw=draw, controls=controls, rng=rng)
 
 
 def tv(picture: Any = None) -> Live:

@@ -85,17 +85,22 @@ def image(pixels: ArrayLike, title: str = "", *, ax: Axes | None = None, bar: st
     return ax
 
 
-def label_map(labels: ArrayLike, title: str = "", *, names: Sequence[str] = (), ax: Axes | None = None) -> Axes:
-    """Show a labeling with one color a label, and a legend if the labels have `names`.
+def label_map(
+    labels: ArrayLike, title: str = "", *, names: Sequence[str] = (), colors: Sequence[Any] = (), ax: Axes | None = None
+) -> Axes:
+    """Show a labeling with one color a label, and a legend if the labels have `names`. A label of −1 is left white.
 
-    >>> ax = label_map([[0, 0, 1], [2, 2, 1]], names=["sky", "tree", "road"])
+    >>> ax = label_map([[0, 0, 1], [2, -1, 1]], names=["sky", "tree", "road"])
     """
-    values = checks.index_array("labels", labels, len(names) or checks.MAX_ENTRIES)
-    count = len(names) or int(values.max(initial=0)) + 1
-    colors = ListedColormap(list(COLORS.values())[:count]) if count <= len(COLORS) else mpl.colormaps["viridis"]
-    ax = image(values, title, ax=ax, cmap=colors, vmin=-0.5, vmax=count - 0.5, interpolation="nearest")
+    values = checks.finite_array("labels", labels)
+    count = len(colors) or len(names) or int(values.max(initial=0)) + 1
+    checks.index_array("labels", np.where(values == -1, 0, values), count)
+    inks = list(colors) or list(COLORS.values())
+    palette = ListedColormap(inks[:count]) if count <= len(inks) else mpl.colormaps["viridis"]
+    palette = palette.with_extremes(under="white")
+    ax = image(values, title, ax=ax, cmap=palette, vmin=-0.5, vmax=count - 0.5, interpolation="nearest")
     if len(names):
-        patches = [Patch(color=colors((a + 0.5) / count), label=name) for a, name in enumerate(names)]
+        patches = [Patch(color=palette((a + 0.5) / count), label=name) for a, name in enumerate(names)]
         ax.legend(handles=patches, loc="center left", bbox_to_anchor=(1, 0.5))
     return ax
 

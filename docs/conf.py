@@ -1,0 +1,27 @@
+"""Sphinx settings. build.py gathers the sources."""
+
+project = "mrfteach"
+html_title = "mrfteach"
+extensions = ["myst_nb", "sphinxcontrib.katex", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
+myst_enable_extensions = ["dollarmath"]
+myst_heading_anchors = 3
+default_role = "code"
+autodoc_typehints = "none"
+autodoc_preserve_defaults = True
+napoleon_google_docstring = False
+
+nb_execution_mode = "force"
+nb_execution_timeout = 300
+nb_execution_raise_on_error = True
+nb_output_stderr = "remove"  # progress bars
+nb_render_markdown_format = "myst"
+# Nothing comes from the network: a live demo shows its first frame, and KaTeX's style and fonts are local.
+nb_ipywidgets_js: dict[str, object] = {}
+nb_mime_priority_overrides = [("html", "application/vnd.jupyter.widget-view+json", None)]
+katex_css_path = "katex/katex.min.css"
+
+html_theme = "furo"
+html_static_path = ["_static"]
+html_css_files = ["site.css"]
+html_show_copyright = False
+html_copy_source = False
