@@ -67,20 +67,23 @@ class Bounded(Result):
 
 
 class _Best:
-    """The labeling of lowest energy so far, and that energy after each iteration."""
+    """The labeling of lowest energy so far."""
+
+    labels: Labels
 
     def __init__(self, model: MRF, init: ArrayLike | None) -> None:
-        self.model, self.energies = model, list[float]()
-        self.labels = model.node_costs.argmin(axis=1).astype(np.int32) if init is None else start_labels(model, init)
-        self.energy = model.energy(self.state())
+        self.model, self.energy = model, np.inf
+        if init is not None:
+            self.offer(start_labels(model, init))
 
-    def offer(self, labels: Labels, energy: float) -> None:
-        if energy == self.energy == np.inf:  # messages cannot prove that some labeling is allowed, so search for one
-            labels = start_labels(self.model)
+    def offer(self, labels: Labels, energy: float | None = None) -> float:
+        if energy is None:
             energy = self.model.energy(labels.reshape(self.model.shape))
         if energy < self.energy:
             self.labels, self.energy = labels.copy(), energy
-        self.energies.append(self.energy)
+        elif self.energy == np.inf:  # messages cannot prove that some labeling is allowed, so search for one
+            self.offer(start_labels(self.model))
+        return self.energy
 
     def state(self) -> Labels:
         return self.labels.reshape(self.model.shape)
@@ -92,7 +95,7 @@ def _merged(model: MRF) -> Merged:
 
 
 def _typical_cost(model: MRF) -> float:
-    """How much a label or a pair usually costs over the best one, whichever is less: the unit of max-product's `tol`."""
+    """How much a label or a pair usually costs over the best one, whichever is less: a unit that needs no T."""
 
     def median(values: Floats) -> float:
         values = values[(values > 0) & (values < np.inf)]
@@ -195,8 +198,8 @@ def belief_propagation(
     def advance(first: int, count: int) -> int | None:
         for taken in range(1, count + 1):
             still = kernel.step(damping, tol, tol * unit)
-            best.offer(kernel.labels, kernel.energy)
-            energies.append(kernel.energy if summing else best.energy)
+            lowest = best.offer(kernel.labels, kernel.energy)
+            energies.append(kernel.energy if summing else lowest)
             if still and tol:
                 return taken
         return None
@@ -206,12 +209,13 @@ def belief_propagation(
 
     best.offer(kernel.labels, kernel.energy)
     run = watch.drive(advance, max_iter, state, unit="iteration", may_converge=tol > 0)
+    marginals = np.ascontiguousarray(boltzmann(np.asfortranarray(kernel.beliefs), temperature))  # quick along columns
     return Beliefs(
         state(),
         kernel.energy if summing else best.energy,
         np.array(energies),
         -kernel.free_energy() / temperature if summing else None,
-        boltzmann(kernel.beliefs, temperature).reshape(model.unary.shape),
+        marginals.reshape(model.unary.shape),
         run.converged,
         run.history,
         merged,
@@ -225,7 +229,7 @@ def trws(
     model: MRF,
     *,
     max_iter: int = 100,
-    tol: float = 0.01,
+    tol: float = 0.05,
     init: ArrayLike | None = None,
     backend: Backend = "fast",
     keep_every: int | None = None,
@@ -261,22 +265,21 @@ def trws(
     """
     max_iter, tol = checks.integer("max_iter", max_iter), checks.number("tol", tol, 0)
     watch, merged, best = Watch(keep_every, callback, progress), _merged(model), _Best(model, init)
-    tamed, bounds = _tamed(merged.model), []
+    tamed, bounds, energies = _tamed(merged.model), [], []
     kernel = load_kernel("labeling.reweighting", backend).Reweighting(tamed)
 
     def advance(first: int, count: int) -> int | None:
         for taken in range(1, count + 1):
             bounds.append(kernel.step())
-            best.offer(kernel.labels, kernel.energy if tamed is merged.model else model.energy(kernel.labels))
+            energies.append(best.offer(kernel.labels, kernel.energy if tamed is merged.model else None))
             gap = best.energy - bounds[-1]
             stalled = len(bounds) > PATIENCE and bounds[-1] - bounds[-1 - PATIENCE] <= tol * gap
             if tol and (stalled or gap <= ROUNDING * abs(best.energy)):
                 return taken
         return None
 
+    best.offer(model.node_costs.argmin(axis=1).astype(np.int32))
     run = watch.drive(advance, max_iter, best.state, unit="iteration", may_converge=tol > 0)
     lower_bounds = np.minimum(bounds, best.energy)  # rounding may carry a tight bound just past the energy
     lower_bound = float(lower_bounds.max(initial=-np.inf))
-    return Bounded(
-        best.state(), best.energy, lower_bound, np.array(best.energies), lower_bounds, run.converged, run.history
-    )
+    return Bounded(best.state(), best.energy, lower_bound, np.array(energies), lower_bounds, run.converged, run.history)

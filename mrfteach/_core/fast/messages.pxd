@@ -7,7 +7,7 @@
 from libc.math cimport INFINITY
 
 from mrfteach._core.fast.elementary cimport vector_exp, vector_log
-from mrfteach._core.fast.quads cimport QUAD, lowest, quad, quad_min, quads, splat
+from mrfteach._core.fast.quads cimport QUAD, lowest, quad, quad_min, quads, splat, total
 from mrfteach._runtime.fast.simd cimport f64_in, f64_out
 
 
@@ -99,6 +99,56 @@ cdef inline void add_row(
             out[a] = costs[a] + weight * row[min(a, k - 1) * (k if turn else 1)]
 
 
+cdef inline void repeat_last(const Sender* sender, double* message) noexcept nogil:
+    cdef Py_ssize_t a
+    if sender.k < sender.width:
+        for a in range(1, 4):
+            message[min(sender.k - 1 + a, sender.width - 1)] = message[sender.k - 1]
+
+
+cdef inline const double* _with_margins(
+    const Sender* sender, const double* row, double outside, Py_ssize_t width
+) noexcept nogil:
+    # A copy that can be read up to the radius past either end.
+    cdef Py_ssize_t q
+    cdef double* middle = sender.scratch + width
+    for q in range((sender.radius + QUAD - 2) // QUAD):
+        quads(middle)[-1 - q] = splat(outside)
+        quads(middle + width)[q] = splat(outside)
+    for q in range(width // QUAD):
+        quads(middle)[q] = quads(row)[q]
+    return middle
+
+
+cdef inline void band_min(
+    const Sender* sender, const Table* table, const double* costs, double low, double* out, Py_ssize_t width
+) noexcept nogil:
+    cdef Py_ssize_t radius = sender.radius, q, d
+    cdef double w = table.strength
+    cdef const double* near = _with_margins(sender, costs, INFINITY, width) if radius > 1 else costs
+    cdef quad cap = splat(w * table.costs[radius]), best
+    for q in range(width // QUAD):
+        best = quads(costs)[q]
+        for d in range(1, radius):
+            best = quad_min(best, quad_min(quads(near - d)[q], quads(near + d)[q]) + splat(w * table.costs[d]))
+        quads(out)[q] = quad_min(best - splat(low), cap)
+
+
+cdef inline void band_product(
+    const Sender* sender, const Table* table, const double* weights, double* out, Py_ssize_t width
+) noexcept nogil:
+    # Every label counts with the cap's factor, and those in the band with what their own factor adds to that.
+    cdef Py_ssize_t radius = sender.radius, q, d
+    cdef double cap = table.factors[radius]
+    cdef const double* near = _with_margins(sender, weights, 0, width) if radius > 1 else weights
+    cdef quad far = splat(cap * total(weights, width)), whole
+    for q in range(width // QUAD):
+        whole = far + splat(1 - cap) * quads(weights)[q]
+        for d in range(1, radius):
+            whole = whole + splat(table.factors[d] - cap) * (quads(near - d)[q] + quads(near + d)[q])
+        quads(out)[q] = whole
+
+
 cdef inline void min_message(
     Sender* sender, const Table* table, const double* costs, double low, double* out, Py_ssize_t width
 ) noexcept nogil:
@@ -106,7 +156,11 @@ cdef inline void min_message(
     cdef Py_ssize_t row = width // QUAD, q, b
     cdef quad w = splat(table.strength), best
     cdef const quad* column
-    if width > FEW_LABELS or (width > TINY and table.form != DENSE):
+    if width > TINY and table.form == BAND:
+        band_min(sender, table, costs, low, out, width)
+        repeat_last(sender, out)
+        return
+    if width > FEW_LABELS:
         long_min(sender, table, costs, low, out)
         return
     for q in range(row):
@@ -127,7 +181,11 @@ cdef inline void product_message(
     cdef Py_ssize_t row = width // QUAD, q, b
     cdef quad whole
     cdef const quad* column
-    if table.form != DENSE or width > FEW_LABELS:
+    if table.form == BAND:
+        band_product(sender, table, weights, out, width)
+        repeat_last(sender, out)
+        return
+    if width > FEW_LABELS:
         long_product(sender, table, weights, out)
         return
     for q in range(row):

@@ -1,6 +1,6 @@
 """One message, fast.
 
-- The receiver's labels are the vector lanes. Rows are padded to whole vectors, so no loop has a scalar tail, and a table
+- The receiver's labels are the vector lanes. Rows are padded to whole vectors, so no loop has a scalar tail. A table
   is padded, and turned if it points the other way, once for all the edges that share it.
 - A soft-min over K² terms needs only K exponentials and K logarithms: between them it is a product with the table
   exp(−w·V/T), which is kept while the edges share it. The few sums that underflow are done again, in energies.
@@ -15,12 +15,12 @@ from libc.math cimport INFINITY, exp, fabs, log
 from libc.string cimport memset
 
 from mrfteach._core.fast.elementary cimport vector_exp
-from mrfteach._core.fast.quads cimport QUAD, lesser, lower, lowest, padded, quad, quad_min, quads, splat, total
+from mrfteach._core.fast.quads cimport lesser, lower, lowest, padded, total
 from mrfteach._runtime.fast.simd cimport f64_in, f64_out, hot
 
 
 cdef enum:
-    NARROW = 24  # up to this radius a vector pass for each diagonal is quicker than two scalar passes
+    NARROW = FEW_LABELS  # up to this radius, a vector step for each diagonal is quicker than two scalar passes
     SCRATCH_ROWS = 6  # four for a band, two for `send`
     HUGE_PAGE = 1 << 21
 
@@ -136,25 +136,6 @@ cdef void load_table(Sender* sender, Table* table, const double* source, bint tu
         _load_factors(sender, table)
 
 
-cdef inline const double* _with_margins(Sender* sender, const double* row, double outside) noexcept nogil:
-    # A copy that can be read up to the radius past either end.
-    cdef Py_ssize_t q
-    cdef double* middle = sender.scratch + sender.width
-    for q in range((sender.radius + QUAD - 2) // QUAD):
-        quads(middle)[-1 - q] = splat(outside)
-        quads(middle + sender.width)[q] = splat(outside)
-    for q in range(sender.width // QUAD):
-        quads(middle)[q] = quads(row)[q]
-    return middle
-
-
-cdef inline void _repeat_last(const Sender* sender, double* message) noexcept nogil:
-    cdef Py_ssize_t a
-    for a in range(3):
-        if sender.k + a < sender.width:
-            message[sender.k + a] = message[sender.k - 1]
-
-
 cdef inline void _min_by_rows(f64_in costs, double w, f64_in table, f64_out out, Py_ssize_t width) noexcept nogil:
     cdef Py_ssize_t a, b
     cdef const double* row
@@ -167,20 +148,6 @@ cdef inline void _min_by_rows(f64_in costs, double w, f64_in table, f64_out out,
                 lesser(costs[b] + w * row[a], costs[b + 1] + w * row[a + width]),
                 lesser(costs[b + 2] + w * row[a + 2 * width], costs[b + 3] + w * row[a + 3 * width]),
             ))
-
-
-cdef inline void _min_by_diagonals(
-    Sender* sender, const Table* table, const double* costs, double low, double* out
-) noexcept nogil:
-    cdef Py_ssize_t q, d
-    cdef quad cap = splat(table.strength * table.costs[sender.radius]), step
-    cdef const double* near = _with_margins(sender, costs, INFINITY) if sender.radius > 1 else NULL
-    for q in range(sender.width // QUAD):
-        quads(out)[q] = quad_min(quads(costs)[q] - splat(low), cap)
-    for d in range(1, sender.radius):
-        step = splat(table.strength * table.costs[d] - low)
-        for q in range(sender.width // QUAD):
-            quads(out)[q] = quad_min(quads(out)[q], quad_min(quads(near - d)[q], quads(near + d)[q]) + step)
 
 
 cdef inline void _min_by_slopes(f64_in costs, double slope, f64_out out, Py_ssize_t k) noexcept nogil:
@@ -225,8 +192,6 @@ cdef hot _long_min(Sender* sender, const Table* table, f64_in costs, double low,
     if table.form == DENSE:
         _min_by_rows(costs, w, table.costs, out, sender.width)
         lower(out, out, low, sender.width)
-    elif table.form == BAND:
-        _min_by_diagonals(sender, table, costs, low, out)
     else:
         cap = w * table.costs[sender.radius]
         if table.form == LINEAR:
@@ -235,7 +200,7 @@ cdef hot _long_min(Sender* sender, const Table* table, f64_in costs, double low,
             _min_by_parabolas(costs, low + cap, w * table.costs[1], sender.scratch, out, sender.k)
         for a in range(sender.k):
             out[a] = lesser(out[a] - low, cap)
-    _repeat_last(sender, out)
+    repeat_last(sender, out)
     return 0
 
 
@@ -250,22 +215,6 @@ cdef inline void _product_by_rows(f64_in weights, f64_in table, f64_out out, Py_
             out[a] += (weights[b] * row[a] + weights[b + 1] * row[a + width]) + (
                 weights[b + 2] * row[a + 2 * width] + weights[b + 3] * row[a + 3 * width]
             )
-
-
-cdef inline void _product_by_diagonals(
-    Sender* sender, const Table* table, const double* weights, double* out
-) noexcept nogil:
-    # Every label counts with the cap's factor, and those in the band with what their own factor adds to that.
-    cdef Py_ssize_t q, d
-    cdef double cap = table.factors[sender.radius]
-    cdef quad far = splat(cap * total(weights, sender.width)), extra
-    cdef const double* near = _with_margins(sender, weights, 0) if sender.radius > 1 else NULL
-    for q in range(sender.width // QUAD):
-        quads(out)[q] = far + splat(1 - cap) * quads(weights)[q]
-    for d in range(1, sender.radius):
-        extra = splat(table.factors[d] - cap)
-        for q in range(sender.width // QUAD):
-            quads(out)[q] = quads(out)[q] + extra * (quads(near - d)[q] + quads(near + d)[q])
 
 
 cdef inline void _add_one_side(
@@ -292,15 +241,15 @@ cdef hot _long_product(Sender* sender, const Table* table, f64_in weights, f64_o
         _add_one_side(sender, table, weights, out, 1)
         _add_one_side(sender, table, weights + sender.k - 1, out + sender.k - 1, -1)
     else:
-        _product_by_diagonals(sender, table, weights, out)
-    _repeat_last(sender, out)
+        band_product(sender, table, weights, out, sender.width)
+    repeat_last(sender, out)
     return 0
 
 
 cdef hot _repair(Sender* sender, const Table* table, f64_in costs, f64_in weights, f64_out sums) noexcept nogil:
     # The soft minimum over the band, or over all labels, with those outside the band as one more term.
     cdef bint dense = table.form == DENSE
-    cdef Py_ssize_t k = sender.k, radius = k if dense else sender.radius, a, b, first, count
+    cdef Py_ssize_t k = sender.k, radius = k if dense else sender.radius, a, b, at, first, count
     cdef double cap = INFINITY if dense else table.strength * table.costs[radius]
     cdef double temperature = sender.temperature, whole = total(weights, sender.width), best, far
     cdef double* energies = sender.scratch
@@ -311,7 +260,8 @@ cdef hot _repair(Sender* sender, const Table* table, f64_in costs, f64_in weight
         first, far = max(0, a - radius + 1) & ~3, 0
         count = padded(min(k, a + radius)) - first
         for b in range(first, first + count):
-            energies[b - first] = costs[b] + table.strength * table.costs[b * sender.width + a if dense else max(a - b, b - a)]
+            at = b * sender.width + a if dense else max(a - b, b - a)
+            energies[b - first] = costs[b] + table.strength * table.costs[at]
         best = lesser(lowest(energies, count), cap)
         if best < INFINITY:
             to_weights(energies, best, temperature, terms, count)
@@ -319,7 +269,7 @@ cdef hot _repair(Sender* sender, const Table* table, f64_in costs, f64_in weight
                 far = max(0.0, whole - total(weights + first, count)) * exp((best - cap) / temperature)
             best -= temperature * log(total(terms, count) + far)
         sums[a] = -best
-    _repeat_last(sender, sums)
+    repeat_last(sender, sums)
     return 0
 
 

@@ -92,7 +92,9 @@ cdef inline void lower(double* out, const double* x, double by, Py_ssize_t width
         quads(out)[q] = quads(x)[q] - step
 
 
-cdef inline void without(double* out, const double* whole, double share, const double* part, Py_ssize_t width) noexcept nogil:
+cdef inline void without(
+    double* out, const double* whole, double share, const double* part, Py_ssize_t width
+) noexcept nogil:
     # share·whole − part.
     cdef Py_ssize_t q
     for q in range(width // QUAD):

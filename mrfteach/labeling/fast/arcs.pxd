@@ -8,8 +8,7 @@ from mrfteach._core.fast.quads cimport add, cheapest, lower, lowest, pad, padded
 
 cdef struct Graph:
     Py_ssize_t n
-    const double* unary  # as the model has it
-    double* costs  # the same in padded rows, each lowered to 0
+    double* costs  # the unary costs in padded rows, each lowered to 0
     double floor  # the sum of what was taken off
     const int32_t* first  # node i has the slots first[i]:first[i + 1] of the next three
     const int32_t* neighbor
@@ -19,14 +18,15 @@ cdef struct Graph:
 
 cdef inline Graph graph_of(model, room) except *:
     cdef Py_ssize_t k = model.n_labels, width = padded(k), i
+    cdef const double* unary = first_entry(model.unary)
     cdef double low
     cdef Graph graph
     first, neighbor, edge, side = model.adjacency
-    graph.n, graph.unary, graph.costs, graph.floor = model.n_nodes, first_entry(model.unary), first_entry(room), 0
+    graph.n, graph.costs, graph.floor = model.n_nodes, first_entry(room), 0
     graph.first, graph.neighbor = <int32_t*>first_entry(first), <int32_t*>first_entry(neighbor)
     graph.edge, graph.side = <int32_t*>first_entry(edge), <uint8_t*>first_entry(side)
     for i in range(graph.n):
-        pad(graph.costs + i * width, graph.unary + i * k, k, width)
+        pad(graph.costs + i * width, unary + i * k, k, width)
         low = lowest(graph.costs + i * width, width)
         lower(graph.costs + i * width, graph.costs + i * width, low, width)
         graph.floor += low
@@ -38,17 +38,18 @@ cdef inline Py_ssize_t inward(const Graph* graph, Py_ssize_t slot) noexcept nogi
     return 2 * <Py_ssize_t>graph.edge[slot] + 1 - graph.side[slot]
 
 
-cdef inline double pair_cost(const Sender* sender, Py_ssize_t arc, Py_ssize_t sent, Py_ssize_t own) noexcept nogil:
-    return arc_weight(sender, arc) * arc_source(sender, arc)[own * sender.k + sent if arc & 1 else sent * sender.k + own]
-
-
-cdef inline double energy_so_far(const Graph* graph, const Sender* sender, const int32_t* x, Py_ssize_t i) noexcept nogil:
-    # The terms of the energy whose last node is i.
-    cdef Py_ssize_t slot
-    cdef double energy = graph.unary[i * sender.k + x[i]]
+cdef inline double energy_so_far(
+    const Graph* graph, const Sender* sender, const int32_t* x, Py_ssize_t i, Py_ssize_t width
+) noexcept nogil:
+    # The terms of the energy whose last node is i, but for its share of `floor`.
+    cdef Py_ssize_t slot, arc, other
+    cdef double energy = graph.costs[i * width + x[i]]
     for slot in range(graph.first[i], graph.first[i + 1]):
         if graph.neighbor[slot] < i:
-            energy += pair_cost(sender, inward(graph, slot), x[graph.neighbor[slot]], x[i])
+            arc, other = inward(graph, slot), x[graph.neighbor[slot]]
+            energy += arc_weight(sender, arc) * arc_source(sender, arc)[
+                x[i] * sender.k + other if arc & 1 else other * sender.k + x[i]
+            ]
     return energy
 
 

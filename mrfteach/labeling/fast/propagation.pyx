@@ -126,9 +126,9 @@ cdef hot _gather(const Run* run, Share* share) noexcept nogil:
 
 
 cdef hot _decode(const Run* run, Share* share) noexcept nogil:
-    cdef Py_ssize_t i
+    cdef Py_ssize_t width = share.sender.width, i
     for i in range(share.first, share.last):
-        run.labels[i] = decode(&run.graph, share.sender, run.messages, False, run.labels, i, share.rows, share.sender.width)
+        run.labels[i] = decode(&run.graph, share.sender, run.messages, False, run.labels, i, share.rows, width)
     return 0
 
 
@@ -136,7 +136,7 @@ cdef int _energy(const Run* run, Share* share) noexcept nogil:
     cdef Py_ssize_t i
     cdef double energy = 0
     for i in range(share.first, share.last):
-        energy += energy_so_far(&run.graph, share.sender, run.labels, i)
+        energy += energy_so_far(&run.graph, share.sender, run.labels, i, share.sender.width)
     share.tally = energy
     return 0
 
@@ -183,7 +183,8 @@ cdef class Propagation:
         self.arcs = 2 * len(model.edges)
         self.threads = threads_for(0.5 * self.arcs * width)
         self.senders = Senders(model, temperature, self.threads)
-        self.rows, self.tallies = aligned_rows(self.threads, 8 * (BATCH + width)), np.empty((n + self.arcs) // BLOCK + 1)
+        self.rows = aligned_rows(self.threads, 8 * (BATCH + width))
+        self.tallies = np.empty((n + self.arcs) // BLOCK + 1)
         costs, beliefs, messages = aligned_rows(n, width), aligned_rows(n, width), aligned_rows(self.arcs, width)
         self.messages, self.beliefs = messages.reshape(-1, 2, width)[..., :k], beliefs[:, :k]
         self.held, self.labels = (model, costs), np.empty(n, np.int32)
@@ -226,7 +227,7 @@ cdef class Propagation:
         self._total(_gather, self.run.graph.n, self.threads)
         if self.senders.each.temperature == 0:
             self._total(_decode, self.run.graph.n, 1)
-        self.energy = self._total(_energy, self.run.graph.n, self.threads)
+        self.energy = self.run.graph.floor + self._total(_energy, self.run.graph.n, self.threads)
 
     def step(self, double damping, double relative, double absolute):
         self.run.damping, self.run.relative, self.run.absolute = damping, relative, absolute

@@ -46,7 +46,7 @@ def bethe_free_energy(model: MRF, messages: Floats, temperature: float) -> float
 
 
 def decode(model: MRF, messages: Floats) -> Labels:
-    """Label the nodes in turn, by the labels of earlier neighbors and the messages of later ones, so that ties agree."""
+    """Label each node by the labels of its earlier neighbors and the messages of later ones, so that ties agree."""
     x = np.zeros(model.n_nodes, np.int32)
     for i in range(model.n_nodes):
         costs = lowered(model.node_costs[i])

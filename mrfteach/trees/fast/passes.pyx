@@ -151,26 +151,34 @@ cdef inline int _energies_up_of(Pass* state, Py_ssize_t first, Py_ssize_t last, 
 
 
 cdef hot _likelihoods(Pass* state, Py_ssize_t first, Py_ssize_t last) noexcept nogil:
-    if state.sender.width <= 8:
-        return _likelihoods_of(state, first, last, 4) if state.sender.width == 4 else _likelihoods_of(state, first, last, 8)
+    if state.sender.width == 4:
+        return _likelihoods_of(state, first, last, 4)
+    if state.sender.width == 8:
+        return _likelihoods_of(state, first, last, 8)
     return _likelihoods_of(state, first, last, state.sender.width)
 
 
 cdef hot _weights_up(Pass* state, Py_ssize_t first, Py_ssize_t last) noexcept nogil:
-    if state.sender.width <= 8:
-        return _weights_up_of(state, first, last, 4) if state.sender.width == 4 else _weights_up_of(state, first, last, 8)
+    if state.sender.width == 4:
+        return _weights_up_of(state, first, last, 4)
+    if state.sender.width == 8:
+        return _weights_up_of(state, first, last, 8)
     return _weights_up_of(state, first, last, state.sender.width)
 
 
 cdef hot _weights_down(Pass* state, Py_ssize_t first, Py_ssize_t last) noexcept nogil:
-    if state.sender.width <= 8:
-        return _weights_down_of(state, first, last, 4) if state.sender.width == 4 else _weights_down_of(state, first, last, 8)
+    if state.sender.width == 4:
+        return _weights_down_of(state, first, last, 4)
+    if state.sender.width == 8:
+        return _weights_down_of(state, first, last, 8)
     return _weights_down_of(state, first, last, state.sender.width)
 
 
 cdef hot _energies_up(Pass* state, Py_ssize_t first, Py_ssize_t last) noexcept nogil:
-    if state.sender.width <= 8:
-        return _energies_up_of(state, first, last, 4) if state.sender.width == 4 else _energies_up_of(state, first, last, 8)
+    if state.sender.width == 4:
+        return _energies_up_of(state, first, last, 4)
+    if state.sender.width == 8:
+        return _energies_up_of(state, first, last, 8)
     return _energies_up_of(state, first, last, state.sender.width)
 
 

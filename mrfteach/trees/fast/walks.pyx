@@ -116,8 +116,10 @@ cdef inline int _draw_of(_Walk walk, Draws draws, Py_ssize_t first, Py_ssize_t l
 
 
 cdef hot _draw(_Walk walk, Draws draws, Py_ssize_t first, Py_ssize_t last) noexcept nogil:
-    if walk.sender.width <= 8:
-        return _draw_of(walk, draws, first, last, 4) if walk.sender.width == 4 else _draw_of(walk, draws, first, last, 8)
+    if walk.sender.width == 4:
+        return _draw_of(walk, draws, first, last, 4)
+    if walk.sender.width == 8:
+        return _draw_of(walk, draws, first, last, 8)
     return _draw_of(walk, draws, first, last, walk.sender.width)
 
 
@@ -171,6 +173,7 @@ cdef inline int _choose_of(
     cdef Py_ssize_t place, i = -1, best = 0, a, b
     cdef const Table* table
     cdef double[TINY] registers
+    memset(registers, 0, sizeof(registers))
     for place in range(first, last):
         a, i = i, tree.order[place]
         if tree.parent[i] < 0:
