@@ -30,7 +30,9 @@ class Tiling:
     """An open grid describes its arcs by `shifts`; any other model lists them in `neighbors` and `tables`."""
 
     nodes: NDArray[np.int32]  # the node in each slot, or −1 for a gap
-    tiles: NDArray[np.int64]  # rows of (first slot, lanes, arcs of each lane, place of the first arc, and of its weight)
+    tiles: NDArray[
+        np.int64
+    ]  # rows of (first slot, lanes, arcs of each lane, place of the first arc, and of its weight)
     colors: NDArray[np.int64]  # color c has the tiles colors[c]:colors[c + 1]
     weights: Floats
     shifts: NDArray[np.int64] = _unused(0, 3, dtype=np.int64)  # rows of (to the neighbor, to the weight, side)

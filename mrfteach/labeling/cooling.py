@@ -31,7 +31,7 @@ def _range(model: MRF) -> tuple[float, float]:
         # Where pairs are forbidden, the way round them leads over the unary costs; otherwise only edges make barriers.
         ranges = [
             *(ranges if model.forbids_pairs else []),
-            (0.7 * np.sqrt(degree) * weight * usual, weight * least / 8),
+            (0.5 * np.sqrt(degree) * weight * usual, weight * least / 6),
         ]
     hot, cold = zip(*ranges or [(1.0, 1.0)])
     return max(*hot, 1 / LARGEST), max(min(cold), 1 / LARGEST)

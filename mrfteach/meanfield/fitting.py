@@ -21,10 +21,12 @@ from .support import starting_point, without_forbidden_pairs
 type Method = Literal["cccp", "coordinate", "parallel", "gradient"]
 
 METHODS = ("cccp", "coordinate", "parallel", "gradient")
-MAX_ITER = 2000
+MAX_ITER = 5000
 MARGIN = 1.1  # with the very least shift that descends, a zigzag about a fixed point would hardly die out
 TILT = 2e-3  # toward the low labels, and each node by its own amount: that breaks symmetries of labels and of nodes
-LARGE = 2**17  # marginals; a larger model is tested for convergence at every eighth step, since steps are faster together
+LARGE = (
+    2**17
+)  # marginals; a larger model is tested for convergence at every eighth step, since steps are faster together
 
 
 class MeanField(Result):
@@ -69,7 +71,7 @@ def fit(
         temperature. "coordinate" takes the nodes in turn. "cccp" takes all at once, and holds each back as far as its
         edges need. "gradient" moves log q against ∂F/∂q, with one step size for all nodes.
     max_iter : int, optional
-        By default 2000, or the length of a schedule.
+        By default 5000, or the length of a schedule.
     tol : float
         Stop once no marginal has changed by more than this, and the equations hold as closely. 0 runs all `max_iter`.
     temperature : number, or one for each iteration

@@ -10,7 +10,7 @@ import numpy as np
 
 from cython.parallel cimport prange
 from libc.math cimport ceil
-from libc.stdint cimport int32_t, uint8_t
+from libc.stdint cimport int32_t, int64_t, uint8_t
 
 from mrfteach._core.fast.lanes cimport LANES, fetch
 from mrfteach._runtime.fast.machine cimport check_signals, threads_for
@@ -30,7 +30,7 @@ cdef struct Wave:
     Py_ssize_t turns  # stages to a step: one that visits all colors, or one for each
     Py_ssize_t reach  # how many places away a tile's neighbors can be
     Py_ssize_t tallies_per_step
-    double nanoseconds  # for all of it
+    double tile_time  # in nanoseconds, roughly
 
 
 cdef void _pass(const Wave* wave, Py_ssize_t low, Py_ssize_t high, Py_ssize_t slope, double* scratch) noexcept nogil:
@@ -66,8 +66,10 @@ cdef void _piece(const Wave* wave, Py_ssize_t piece, Py_ssize_t pieces, double* 
 
 
 cdef int _send(const Wave* wave, double[:, ::1] scratch) except -1 nogil:
-    cdef Py_ssize_t threads = min(threads_for(wave.nanoseconds), scratch.shape[0]), done = 0, count, thread
-    cdef Py_ssize_t pieces = threads * <Py_ssize_t>ceil(wave.nanoseconds / threads / <double>NANOSECONDS_BETWEEN_SIGNALS)
+    # Cuts the wave into pieces: one for each thread, or more if that many would keep Ctrl-C waiting.
+    cdef double time = wave.tile_time * wave.length * wave.colors * wave.stages / wave.turns
+    cdef Py_ssize_t threads = min(threads_for(time), scratch.shape[0]), done = 0, count, thread
+    cdef Py_ssize_t pieces = threads * <Py_ssize_t>ceil(time / threads / <double>NANOSECONDS_BETWEEN_SIGNALS)
     pieces = max(min(pieces, wave.length // max(2 * (wave.stages - 1) * wave.reach, 1)), 1)
     cdef Py_ssize_t seams = pieces - 1 if wave.stages > 1 else 0
     while done < pieces + seams:
@@ -78,9 +80,36 @@ cdef int _send(const Wave* wave, double[:, ::1] scratch) except -1 nogil:
             for thread in prange(count, schedule="static", num_threads=count):
                 _piece(wave, done + thread, pieces, &scratch[thread, 0])
         done += count
-        if pieces > threads:
+        if time > NANOSECONDS_BETWEEN_SIGNALS:
             check_signals()
     return 0
+
+
+cdef Py_ssize_t _over_grid(
+    Wave* wave, const int64_t[::1] colors, Py_ssize_t depth, bint in_turn, double[:, ::1] scratch
+) except -1 nogil:
+    # Takes up to `depth` steps: as many as leave room for two pieces, and keep the shortest piece brief.
+    wave.length, wave.colors = colors[1], colors.shape[0] - 1
+    wave.turns = wave.colors if in_turn else 1
+    wave.reach = (wave.first.tile.start + LANES - 1) // LANES  # the margin before the first tile is just that wide
+    cdef Py_ssize_t span = 2 * wave.turns * wave.reach
+    cdef double affordable = 3 * NANOSECONDS_BETWEEN_SIGNALS / (span * wave.colors * wave.tile_time)
+    while depth > 1 and (2 * depth * span > wave.length or depth * depth > affordable):
+        depth -= 1
+    wave.stages = depth * wave.turns
+    _send(wave, scratch)
+    return depth
+
+
+cdef Py_ssize_t _over_graph(Wave wave, const int64_t[::1] colors, double[:, ::1] scratch) except -1 nogil:
+    # Takes one step. Neighbors can be anywhere, so each color is a wave of its own.
+    cdef Py_ssize_t color
+    for color in range(colors.shape[0] - 1):
+        wave.length = colors[color + 1] - colors[color]
+        _send(&wave, scratch)
+        wave.first.tile += wave.length
+        wave.first.tally += wave.length
+    return 1
 
 
 cdef object aligned_zeros(Py_ssize_t size):
@@ -106,7 +135,8 @@ cdef class Tiles:
         self.held, self.n_nodes, self.n_tiles, self.colors = [], model.n_nodes, len(tiling.tiles), tiling.colors
         self.degree = tiling.tiles[:, 1] @ tiling.tiles[:, 2] / len(tiling.nodes)
         self.nanoseconds = 2 + model.n_labels * (0.4 + 0.1 * self.degree)
-        self.tiles, self.tallies = <Tile*>self.hold(tiling.tiles), <Tally*>self.zeros(DEPTH * self.n_tiles * sizeof(Tally))
+        self.tiles = <Tile*>self.hold(tiling.tiles)
+        self.tallies = <Tally*>self.zeros(DEPTH * self.n_tiles * sizeof(Tally))
         threads = threads_for(1e18)
         self.scratch = aligned_zeros(8 * threads * scratch_rows * LANES).view(np.float64).reshape(threads, -1)
         self.layout.labels, self.layout.slots = model.n_labels, len(tiling.nodes)
@@ -132,27 +162,19 @@ cdef class Tiles:
         # Returns the tally of each step, as (steps, 3).
         result = np.zeros((steps, 3))
         cdef double[:, ::1] totals = result
-        cdef Py_ssize_t color, step, t, depth, n_colors = self.colors.shape[0] - 1
-        cdef double tile_time = self.nanoseconds * self.layout.slots / self.n_tiles
-        cdef Wave wave = Wave(visitor, Visit(job, &self.layout, self.tiles, 0, NULL, self.tallies), 0, 1, 1, 1, 0, self.n_tiles, 0)
+        cdef Visit first = Visit(job, &self.layout, self.tiles, 0, NULL, self.tallies)
+        cdef Wave wave = Wave(visitor, first, 0, 1, 1, 1, 0, self.n_tiles, 0)
+        cdef Py_ssize_t step, taken
+        wave.tile_time = self.nanoseconds * self.layout.slots / self.n_tiles
         with nogil:
             while wave.first.step < steps:
                 if self.layout.shifts:
-                    wave.length, wave.colors, wave.turns = self.colors[1], n_colors, n_colors if in_turn else 1
-                    wave.reach = (self.tiles[0].start + LANES - 1) // LANES  # the margin before the first tile is that wide
-                    depth = max(min(DEPTH, steps - wave.first.step, wave.length // (4 * wave.turns * wave.reach)), 1)
-                    wave.stages, wave.nanoseconds = depth * wave.turns, depth * self.n_tiles * tile_time
-                    _send(&wave, self.scratch)
+                    taken = _over_grid(&wave, self.colors, min(steps - wave.first.step, DEPTH), in_turn, self.scratch)
                 else:
-                    depth = 1
-                    for color in range(n_colors):
-                        t, wave.length = self.colors[color], self.colors[color + 1] - self.colors[color]
-                        wave.first.tile, wave.first.tally = self.tiles + t, self.tallies + t
-                        wave.nanoseconds = wave.length * tile_time
-                        _send(&wave, self.scratch)
-                for step in range(depth):
-                    _add_up(self.tallies + step * self.n_tiles, self.n_tiles, <Tally*>&totals[wave.first.step + step, 0])
-                wave.first.step += depth
+                    taken = _over_graph(wave, self.colors, self.scratch)
+                for step in range(taken):
+                    _add_up(self.tallies + step * self.n_tiles, self.n_tiles, <Tally*>&totals[wave.first.step, 0])
+                    wave.first.step += 1
         return result
 
 

@@ -12,7 +12,7 @@ from libc.math cimport fabs
 from libc.stdint cimport int32_t, int64_t
 
 from mrfteach._core.fast.elementary cimport vector_log
-from mrfteach._core.fast.lanes cimport LANES, clear, fetch, lane_max, lane_sum, lowest_of, power_of_two
+from mrfteach._core.fast.lanes cimport LANES, clear, fetch, lane_max, lane_sum, lowest_of, power_of_two, scale_into
 from mrfteach._core.fast.tiles cimport Tiles, Visit, aligned_zeros, forbidden, from_rows, neighbor_of, to_rows, unary_of
 from mrfteach._runtime.fast.simd cimport f64_in, f64_out, hot
 from mrfteach._runtime.fast.threefry cimport Key, fill_uniforms, key_of
@@ -90,7 +90,9 @@ cdef inline double _log_of_product(double* values, Py_ssize_t n) noexcept nogil:
     return lane_sum(values, n)
 
 
-cdef inline double _store(const Visit* v, Py_ssize_t n, f64_in weights, f64_in scale, const double* old, double* new) noexcept nogil:
+cdef inline double _store(
+    const Visit* v, Py_ssize_t n, f64_in weights, f64_in scale, const double* old, double* new
+) noexcept nogil:
     # Returns the largest change. The new marginals may take the place of the old.
     cdef double[LANES] change
     cdef Py_ssize_t a, lane, plane = (<const Steps*>v.job).plane
@@ -145,10 +147,12 @@ cdef hot _load(const Visit* v) noexcept nogil:
     cdef double[LANES] uniforms, total
     if job.rows:
         from_rows(v, job.rows, weights, 1, 0)
+    elif job.uniform:
+        for a in range(k * n):
+            weights[a] = 1.0 if unary[a] < forbidden() else 0.0
     else:
         for a in range(k):
-            for lane in range(n):
-                weights[a * n + lane] = <double>(unary[a * n + lane] < forbidden()) if job.uniform else q[a * job.plane + lane]
+            scale_into(1, q + a * job.plane, n, weights + a * n)
     fill_uniforms(job.key[0], 0, 0, v.tile.start, n, uniforms)
     clear(total, n)
     for a in range(k):
@@ -197,7 +201,7 @@ cdef class Marginals(Tiles):
             self.nanoseconds += 0.5 * self.degree * k * k
         else:
             self.set_table(model.pairwise)
-        self.job.plane = (self.layout.slots + LANES | 63) + 9  # an odd number of cache lines, so that planes do not collide
+        self.job.plane = (self.layout.slots + LANES | 63) + 9  # an odd number of cache lines: planes do not collide
         self.arrays = [aligned_zeros(8 * k * self.job.plane) for _ in range(2)]
         self.q, self.spare = <double*>self.hold(self.arrays[0]), <double*>self.hold(self.arrays[1])
         cdef double* rows = NULL if start is None else <double*>&start[0, 0]
@@ -212,7 +216,8 @@ cdef class Marginals(Tiles):
             base = 0
         labels, columns = np.nonzero(rows != base)
         self.job.table.base, self.job.table.sides = base, rows.shape[1] // len(table)
-        self.job.table.row_starts = <int64_t*>self.hold(np.searchsorted(labels, np.arange(len(table) + 1)).astype(np.int64))
+        row_starts = np.searchsorted(labels, np.arange(len(table) + 1))
+        self.job.table.row_starts = <int64_t*>self.hold(row_starts.astype(np.int64))
         self.job.table.columns = <int64_t*>self.hold(columns.astype(np.int64))
         self.job.table.values = <double*>self.hold(rows[labels, columns] - base)
         is_potts = (table == base * (1 - np.eye(len(table)))).all()
