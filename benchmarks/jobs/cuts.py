@@ -51,7 +51,10 @@ def stereo(kind, name, disparities, crop=np.s_[:]):
     costs = mt.labeling.stereo_model(left, right, disparities)
     unary, table = costs.unary.round().astype(np.int32), (20 * costs.pairwise).astype(np.int32)
     model = partial(mt.GridMRF, unary, table)
-    solve = {"expansion": mt.labeling.alpha_expansion, "swap": mt.labeling.alpha_beta_swap}[kind]
+    peers_start = np.zeros(costs.shape, int)  # swaps depend on it much more than expansions do
+    solve = {"expansion": mt.labeling.alpha_expansion, "swap": partial(mt.labeling.alpha_beta_swap, init=peers_start)}[
+        kind
+    ]
     # Both end in a local optimum, and which one depends on the start and on the order of the moves.
     return Race(lambda: solve(model()), {"bkgco": peers.bkgco_moves(unary, table, kind)}, same_energy(model, 1e-3))
 

@@ -23,11 +23,10 @@ class Cut(Result):
 class Cutter:
     """Cuts of one submodular two-label model under changing unary costs. Each starts from the last one's flow."""
 
-    def __init__(self, model: MRF, backend: Backend = "fast", *, keep_flow: bool = True) -> None:
+    def __init__(self, model: MRF, backend: Backend = "fast") -> None:
         require_submodular(model)
         self.shape = model.shape
         self.network = load_kernel("labeling.maxflow", backend).Network(model)
-        self.flow = np.zeros(model.weights.size) if keep_flow else None
 
     def cut(self, unary: Floats) -> Cut:
         """The MAP for costs of the shape of `model.unary`. They are not checked: +inf may clamp a node."""
@@ -36,7 +35,7 @@ class Cutter:
 
     def cut_each(self, unaries: Floats) -> tuple[Labels, Floats]:
         """The flat MAPs and their energies, for a stack of unary costs."""
-        return self.network.cut_each(unaries.reshape(len(unaries), -1, 2), self.flow)
+        return self.network.cut_each(unaries.reshape(len(unaries), -1, 2))
 
 
 def graph_cut(model: MRF, *, backend: Backend = "fast") -> Cut:
@@ -61,7 +60,7 @@ def graph_cut(model: MRF, *, backend: Backend = "fast") -> Cut:
     """
     if check_model(model).n_labels == 1:
         model = _with_second_label(model)
-    return Cutter(model, backend, keep_flow=False).cut(model.unary)
+    return Cutter(model, backend).cut(model.unary)
 
 
 def _with_second_label(model: MRF) -> MRF:

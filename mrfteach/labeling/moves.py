@@ -75,9 +75,9 @@ class Swap(Mover):
     """Move (α, β): the nodes that have either label share the two out afresh."""
 
     def __init__(self, model: MRF, network: Any, unary: Floats, labels: Labels) -> None:
-        # Near labels first, (0, 1), (1, 2), ..., (0, 2), ..., so that ordered labels can drift far in one cycle.
+        # Distant labels first and near ones last, so that ordered labels are settled from coarse to fine.
         pairs = np.transpose(np.triu_indices(model.n_labels, 1)).astype(np.int32)
-        self.pairs = pairs[np.argsort(pairs[:, 1] - pairs[:, 0], kind="stable")]
+        self.pairs = pairs[np.argsort(pairs[:, 0] - pairs[:, 1], kind="stable")]
         super().__init__(network, unary, labels, len(pairs))
 
     def best_move(self, move: int) -> Labels:

@@ -203,7 +203,7 @@ class PairMoves(Moves):
         self.network = self.kernel.Network(perturbed)
         start = self.start(unary)
         if perturbed.n_labels == 2:
-            (cut,), (energy,) = self.network.cut_each(unary[None], None)
+            (cut,), (energy,) = self.network.cut_each(unary[None])
             if not non_submodular_edge(perturbed):
                 return cut, energy, True
             start = cut  # it minimizes a bound that is close, since few edges are far from submodular

@@ -1,7 +1,7 @@
 import pickle
 import signal
 import threading
-import time
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -93,9 +93,10 @@ def test_large_cut_matches_pymaxflow(weight, as_graph):
 def test_a_kept_flow_never_changes_the_answer(table):
     model = random_grid(0, (13, 17), 2, np.array(table), connectivity=8)
     cutter, rng = Cutter(model), np.random.default_rng(1)
-    for clamp in [INF, 1e20, 3, INF, 1e20, 3]:
-        unary = 4 * rng.normal(size=model.unary.shape)
-        unary[:2, :, 1][rng.random((2, 17)) < 0.3] = clamp
+    clamped = rng.random((2, 17)) < 0.3
+    for scale, clamp in (4, INF), (4, INF), (4, 1e20), (4, 1e20), (4, 3), (4, 3), (1e18, 3), (1e18, 3), (4, 3):
+        unary = scale * rng.normal(size=model.unary.shape)
+        unary[:2, :, 1][clamped] = clamp
         fresh = mt.labeling.graph_cut(model.replace(unary=unary), backend="reference")
         kept = cutter.cut(unary)
         assert np.array_equal(kept.labels, fresh.labels)
@@ -163,17 +164,21 @@ def test_rounding_does_not_make_a_sum_of_unaries_non_submodular(backend):
 
 
 def test_a_signal_is_heard_inside_one_long_cut():
-    cutter = Cutter(random_grid(0, (700, 700), 2, 4 * mt.potts(2)))
-    unary = np.random.default_rng(0).normal(size=(700, 700, 2))
-    before = time.process_time()
-    cutter.cut(unary)
-    whole = time.process_time() - before
-    timer = threading.Timer(0.01, signal.raise_signal, [signal.SIGINT])
-    cutter.flow[:] = 0
+    model = random_grid(0, (700, 700), 2, 4 * mt.potts(2))
+    network = Cutter(model).network
+    threading.Timer(0.02, signal.raise_signal, [signal.SIGINT]).start()
     with pytest.raises(KeyboardInterrupt) as raised:
-        timer.start()
-        cutter.cut(unary)
-    assert whole > 0.01 and raised.traceback[-1].path.name.startswith("m")  # raised in machine.pxd or maxflow.pyx
+        network.cut_each(model.node_costs[None])
+    assert any(str(entry.path).endswith("maxflow.pyx") for entry in raised.traceback)
+
+
+def test_a_cut_in_another_thread_can_be_cancelled():
+    model = random_grid(0, (700, 700), 2, 4 * mt.potts(2))
+    cutter = Cutter(model)
+    with ThreadPoolExecutor() as pool, pytest.raises(InterruptedError):
+        future = pool.submit(cutter.cut, model.unary)
+        cutter.network.cancel()
+        future.result()
 
 
 @given(seeds)

@@ -17,7 +17,7 @@ def one_move_away(solve, states, x, k):
     """For each move of a cycle, which of all the states it can reach from x."""
     if solve is expansion:
         return [((states == x) | (states == alpha)).all(axis=1) for alpha in range(k)]
-    pairs = sorted(itertools.combinations(range(k), 2), key=lambda pair: pair[1] - pair[0])
+    pairs = sorted(itertools.combinations(range(k), 2), key=lambda pair: pair[0] - pair[1])
     return [((states == x) | (np.isin(x, pair) & np.isin(states, pair))).all(axis=1) for pair in pairs]
 
 

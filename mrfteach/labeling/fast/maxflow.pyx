@@ -22,7 +22,7 @@ from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t
 
 from mrfteach._runtime.fast.machine cimport check_signals
 from mrfteach._runtime.fast.simd cimport hot, i8_in, i32_out
-from mrfteach.labeling.fast.flow.capacities cimport Costs, Move, add_up, build, keep
+from mrfteach.labeling.fast.flow.capacities cimport Costs, Move, add_up, build, change_unaries, keep
 from mrfteach.labeling.fast.flow.layouts cimport Graph, Grid, Layout, longest_run, n_rows, runs_in_a_row
 from mrfteach.labeling.fast.flow.leveling cimport LANES, Sketch, carry_back, draw, pour_row, sweep, unit_for
 from mrfteach.labeling.fast.flow.open_edges cimport is_crowded, plant
@@ -112,8 +112,9 @@ cdef hot read_labels(Py_ssize_t nodes, i8_in forest, Move move, i32_out labels) 
     return 0
 
 
-cdef int solve(const Layout* layout, Cut* cut, int32_t* labels) except -1 nogil:
-    build(layout, &cut.flow, cut.costs, cut.move)
+cdef int solve(const Layout* layout, Cut* cut, bint built, int32_t* labels) except -1 nogil:
+    if not built:
+        build(layout, &cut.flow, cut.costs, cut.move)
     if cut.flow.conflict < 0:
         maximize(layout, cut)
     if cut.move.kept:
@@ -122,10 +123,6 @@ cdef int solve(const Layout* layout, Cut* cut, int32_t* labels) except -1 nogil:
         with gil:
             raise NoLabelingError(cut.flow.conflict)
     return read_labels(cut.flow.nodes, cut.flow.forest, cut.move, labels)
-
-
-cdef double* pointer_to(double[::1] flow):
-    return &flow[0] if flow is not None and flow.shape[0] else NULL
 
 
 cdef char* carve(char** free, Py_ssize_t size) noexcept:
@@ -142,6 +139,8 @@ cdef class Network:
     cdef Graph graph
     cdef Cut cut
     cdef double scale  # the size of the last energy: rounding errors far below it do no harm
+    cdef double* last_unary  # U(1) − U(0) at the last cut of two labels
+    cdef bint warm  # whether the network still holds that cut's flow
     cdef list arrays  # keeps alive what the structs point into
 
     def __init__(self, model):
@@ -169,10 +168,10 @@ cdef class Network:
         cdef Sketch* sketch = &self.cut.sketch
         checks.size("the arcs of the flow network", arcs, 2**31 - 1)
         cdef Py_ssize_t padded = nodes + 2 * padding + LANES
-        cdef char* free = self.hold(np.zeros(10 * (arcs + padding) + 13 * padded + 16 * CACHE_LINE, np.uint8))
+        cdef char* free = self.hold(np.zeros(10 * (arcs + padding) + 21 * padded + 16 * CACHE_LINE, np.uint8))
         flow.nodes = nodes
         flow.residual = <double*>carve(&free, 8 * (arcs + padding)) + padding
-        flow.excess = <double*>carve(&free, 8 * nodes)
+        flow.excess, self.last_unary = <double*>carve(&free, 8 * nodes), <double*>carve(&free, 8 * nodes)
         flow.forest = <int8_t*>carve(&free, padded) + padding
         flow.role, flow.waiting = <uint8_t*>carve(&free, nodes), <uint8_t*>carve(&free, nodes)
         sketch.room, sketch.width = <int16_t*>carve(&free, arcs), <int16_t*>carve(&free, arcs)
@@ -211,9 +210,11 @@ cdef class Network:
         self.graph = Graph(edges, <int32_t*>self.hold(ends), first, arcs, heads)
         self.allocate(nodes, count, 0)
 
-    cdef int best(self, const int32_t* first, const int32_t* second, double* kept, int32_t* labels) except -1 nogil:
-        self.cut.move = Move(first, second, kept, HEADROOM * self.scale)
-        return solve(&self.grid, &self.cut, labels) if self.on_grid else solve(&self.graph, &self.cut, labels)
+    cdef int best(self, Move move, bint built, int32_t* labels) except -1 nogil:
+        self.cut.move, self.warm = move, False
+        if self.on_grid:
+            return solve(&self.grid, &self.cut, built, labels)
+        return solve(&self.graph, &self.cut, built, labels)
 
     cdef double total(self, const int32_t* labels) noexcept nogil:
         cdef double energy
@@ -227,13 +228,25 @@ cdef class Network:
     cdef void use(self, const double* unary, Py_ssize_t node_step, Py_ssize_t label_step) noexcept nogil:
         self.cut.costs.unary, self.cut.costs.node_step, self.cut.costs.label_step = unary, node_step, label_step
 
+    cdef int cut_again(self, const double* unary, int32_t* labels, double* energy) except -1 nogil:
+        # From the last cut's flow, unless the costs are now so much smaller that its rounding errors would show.
+        cdef double ceiling = HEADROOM * self.scale
+        cdef bint warm = change_unaries(&self.cut.flow, unary, self.last_unary, ceiling) and self.warm
+        self.use(unary, 2, 1)
+        self.best(Move(NULL, NULL, NULL, 0), warm, labels)
+        energy[0] = self.total(labels)
+        if warm and ceiling > HEADROOM * HEADROOM * self.scale:
+            return self.cut_again(unary, labels, energy)
+        self.warm = True
+        return 0
+
     def fuse(self, const double[:, :] unary, const int32_t[::1] first, const int32_t[::1] second, double[::1] flow):
         result = np.empty(unary.shape[0], np.int32)
         cdef int32_t[::1] labels = result
-        cdef double* kept = pointer_to(flow)
+        cdef double* kept = &flow[0] if flow is not None and flow.shape[0] else NULL
         with nogil:
             self.use(&unary[0, 0], unary.strides[0] // 8, unary.strides[1] // 8)
-            self.best(&first[0], &second[0], kept, &labels[0])
+            self.best(Move(&first[0], &second[0], kept, HEADROOM * self.scale), False, &labels[0])
         return result
 
     def energy(self, const double[:, :] unary, const int32_t[::1] labels):
@@ -243,19 +256,14 @@ cdef class Network:
             energy = self.total(&labels[0])
         return energy
 
-    def cut_each(self, const double[:, :, ::1] unaries, double[::1] flow):
-        cdef Py_ssize_t count = unaries.shape[0], i = 0
+    def cut_each(self, const double[:, :, ::1] unaries):
+        cdef Py_ssize_t count = unaries.shape[0], i
         result = np.empty((count, unaries.shape[1]), np.int32), np.empty(count)
         cdef int32_t[:, ::1] labels = result[0]
         cdef double[::1] energies = result[1]
-        cdef double* kept = pointer_to(flow)
         with nogil:
-            while i < count:
-                self.use(&unaries[i, 0, 0], 2, 1)
-                self.best(NULL, NULL, kept, &labels[i, 0])
-                energies[i] = self.total(&labels[i, 0])
-                if not kept or self.cut.move.ceiling <= HEADROOM * HEADROOM * self.scale:
-                    i += 1  # otherwise the energy has fallen so far that the cut is made again, under a lower ceiling
+            for i in range(count):
+                self.cut_again(&unaries[i, 0, 0], &labels[i, 0], &energies[i])
         return result
 
     def cancel(self):

@@ -112,7 +112,7 @@ def sink_side(residual: Capacities) -> set[int]:
 
 
 class Network:
-    """Cuts on one model's edges. `flow` is where the fast twin keeps its last flow; here each cut starts from none."""
+    """Cuts on one model's edges. Each starts from no flow; the fast twin starts from `flow`, or from its last one."""
 
     def __init__(self, model: MRF) -> None:
         self.model = model
@@ -130,10 +130,10 @@ class Network:
         pairs = sum(self.model.edge_table(e)[labels[i], labels[j]] for e, (i, j) in enumerate(self.model.edges))
         return float(unary[np.arange(len(labels)), labels].sum() + pairs)
 
-    def cut_each(self, unaries: Floats, flow: Floats | None) -> tuple[Labels, Floats]:
+    def cut_each(self, unaries: Floats) -> tuple[Labels, Floats]:
         """The best labeling of a two-label model, and its energy, for each of a stack of unary costs."""
         zeros = np.zeros(self.model.n_nodes, np.int32)
-        labels = np.array([self.fuse(unary, zeros, zeros + 1, flow) for unary in unaries])
+        labels = np.array([self.fuse(unary, zeros, zeros + 1, None) for unary in unaries])
         return labels, np.array([self.energy(unary, x) for unary, x in zip(unaries, labels)])
 
     def cancel(self) -> None:

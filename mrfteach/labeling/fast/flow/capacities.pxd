@@ -2,6 +2,7 @@
 # Looking up tables is scalar work, so it is done first, into buffers; the arithmetic on the buffers then vectorizes.
 
 from libc.float cimport DBL_MAX
+from libc.math cimport fabs
 from libc.stdint cimport int32_t
 
 from mrfteach._runtime.fast.simd cimport f64_in, f64_out, hot, i32_in
@@ -42,6 +43,9 @@ cdef inline void look_up_weights(const Costs* costs, Run run, f64_out weights) n
     if costs.one_weight:
         for i in range(run.count):
             weights[i] = given[0]
+    elif run.weight_step == 2:  # a step that the compiler knows needs no gather
+        for i in range(run.count):
+            weights[i] = given[run.weight + 2 * i]
     else:
         for i in range(run.count):
             weights[i] = given[run.weight + i * run.weight_step]
@@ -121,6 +125,20 @@ cdef inline void add_unaries(Costs costs, Move move, f64_out excess) noexcept no
             excess[i] = costs.unary[2 * i + 1] - costs.unary[2 * i]
 
 
+cdef inline hot change_unaries(Flow* flow, f64_in unary, f64_out before, double ceiling) noexcept nogil:
+    # For two labels: move the excess by as much as the unary costs have moved, and leave the flow as it is. It returns
+    # whether the network can be trusted, which it cannot if a cost above the ceiling has changed.
+    cdef f64_out excess = flow.excess
+    cdef Py_ssize_t i, swamped = 0
+    cdef double now
+    for i in range(flow.nodes):
+        now = unary[2 * i + 1] - unary[2 * i]
+        swamped += (now != before[i]) & (not (fabs(now) + fabs(before[i]) <= ceiling))
+        excess[i] += now - before[i] if now != before[i] else 0
+        before[i] = now
+    return swamped == 0
+
+
 cdef inline Py_ssize_t first_nan(f64_in values, Py_ssize_t count) noexcept nogil:
     cdef Py_ssize_t i, nans = 0
     for i in range(count):  # counting vectorizes, and there are seldom any
@@ -156,11 +174,28 @@ cdef inline hot build(const Layout* layout, Flow* flow, Costs costs, Move move) 
     return 0
 
 
+cdef inline void add_edge_costs(
+    const Layout* layout, Costs costs, Run run, i32_in labels, f64_out sums
+) noexcept nogil:
+    cdef double[RUN] weights
+    cdef double a, b, c, d
+    cdef Py_ssize_t i, pair
+    look_up_weights(&costs, run, weights)
+    if costs.labels == 2 and not costs.table_step:  # choosing among four numbers vectorizes, and a look-up does not
+        a, b, c, d = costs.tables[0], costs.tables[1], costs.tables[2], costs.tables[3]
+        for i in range(run.count):
+            pair = 2 * labels[tail_of(layout, run, i)] + labels[head_of(layout, run, i)]
+            sums[i] += weighted(weights[i], (d if pair & 1 else c) if pair & 2 else (b if pair & 1 else a))
+    else:
+        for i in range(run.count):
+            pair = costs.labels * labels[tail_of(layout, run, i)] + labels[head_of(layout, run, i)]
+            sums[i] += weighted(weights[i], costs.tables[(run.weight + i) * costs.table_step + pair])
+
+
 cdef inline hot add_up(const Layout* layout, Costs costs, i32_in labels, double* energy) noexcept nogil:
     # Many running sums, so that no addition waits for the one before.
-    cdef Py_ssize_t row, part, start, i, pair, width = min(<Py_ssize_t>RUN, max(costs.nodes, longest_run(layout)))
-    cdef double[RUN] sums, weights
-    cdef Run run
+    cdef Py_ssize_t row, part, start, i, width = min(<Py_ssize_t>RUN, max(costs.nodes, longest_run(layout)))
+    cdef double[RUN] sums
     for i in range(width):
         sums[i] = 0
     for part in range((costs.nodes + RUN - 1) // RUN):
@@ -169,11 +204,7 @@ cdef inline hot add_up(const Layout* layout, Costs costs, i32_in labels, double*
             sums[i] += unary_at(costs, start + i, labels[start + i])
     for row in range(n_rows(layout)):
         for part in range(runs_in_a_row(layout)):
-            run = run_at(layout, row, part)
-            look_up_weights(&costs, run, weights)
-            for i in range(run.count):
-                pair = labels[tail_of(layout, run, i)] * costs.labels + labels[head_of(layout, run, i)]
-                sums[i] += weighted(weights[i], costs.tables[(run.weight + i) * costs.table_step + pair])
+            add_edge_costs(layout, costs, run_at(layout, row, part), labels, sums)
     energy[0] = 0
     for i in range(width):
         energy[0] += sums[i]

@@ -1,10 +1,10 @@
 # An edge is open if it has an unsaturated arc from one node to another whose excess has a lower sign. Only there can
 # a forest grow. Their number says how much is left to do, and the search starts from them.
 
-from libc.stdint cimport int64_t
+from libc.stdint cimport int8_t, int64_t
 from libc.string cimport memset
 
-from mrfteach._runtime.fast.simd cimport f64_in, hot, i8_out
+from mrfteach._runtime.fast.simd cimport f64_in, hot, i8_in, i8_out
 from mrfteach.labeling.fast.flow.layouts cimport Layout, Run, head_of, n_rows, run_at, runs_in_a_row, tail_of
 from mrfteach.labeling.fast.flow.search_trees cimport ROOT, Flow, activate
 
@@ -31,14 +31,34 @@ cdef inline int64_t count_open(
 
 
 cdef inline hot is_crowded(const Layout* layout, const Flow* flow, double share) noexcept nogil:
-    # Whether more than this share of the edges are open toward the sink, judging by every seventh row.
+    # Whether more than this share of the edges are open toward the sink, judging by one row in thirteen.
     cdef Py_ssize_t row, part, seen = 0, found = 0
     cdef Run run
-    for row in range(min(3, n_rows(layout) // 2), n_rows(layout), 7):
+    for row in range(min(6, n_rows(layout) // 2), n_rows(layout), 13):
         for part in range(runs_in_a_row(layout)):
             run = run_at(layout, row, part)
             seen, found = seen + run.count, found + count_open(layout, flow, run, 0, run.count, True)
     return found > share * seen
+
+
+cdef inline bint on_a_border(
+    const Layout* layout, i8_in forest, Run run, Py_ssize_t start, Py_ssize_t stop
+) noexcept nogil:
+    cdef Py_ssize_t i
+    cdef int8_t differ = 0
+    for i in range(start, stop):
+        differ |= forest[tail_of(layout, run, i)] ^ forest[head_of(layout, run, i)]
+    return differ != 0
+
+
+cdef inline void activate_ends(
+    const Layout* layout, Flow* flow, Run run, Py_ssize_t start, Py_ssize_t stop
+) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(start, stop):
+        if count_open(layout, flow, run, i, i + 1, False):
+            activate(flow, tail_of(layout, run, i))
+            activate(flow, head_of(layout, run, i))
 
 
 cdef inline hot plant(const Layout* layout, Flow* flow) noexcept nogil:
@@ -57,8 +77,6 @@ cdef inline hot plant(const Layout* layout, Flow* flow) noexcept nogil:
             run = run_at(layout, row, part)
             for start in range(0, run.count, 32):
                 stop = min(start + 32, run.count)
-                for i in range(start, stop if count_open(layout, flow, run, start, stop, False) else start):
-                    if count_open(layout, flow, run, i, i + 1, False):
-                        activate(flow, tail_of(layout, run, i))
-                        activate(flow, head_of(layout, run, i))
+                if on_a_border(layout, forest, run, start, stop) and count_open(layout, flow, run, start, stop, False):
+                    activate_ends(layout, flow, run, start, stop)
     return 0
