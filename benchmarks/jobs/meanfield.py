@@ -2,8 +2,6 @@
 
 from functools import partial
 
-import numpy as np
-
 import mrfteach as mt
 
 from ..harness import Race, add

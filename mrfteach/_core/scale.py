@@ -10,7 +10,7 @@ EXACT_UP_TO = 64  # labels; the exact interaction takes K³ steps
 
 
 def interaction(tables: Floats) -> Floats:
-    """For each finite table, the largest ½·|V(a, b) − V(a′, b) − V(a, b′) + V(a′, b′)|; with many labels, a bound on it.
+    """For each finite table, max ½·|V(a, b) − V(a′, b) − V(a, b′) + V(a′, b′)|; with many labels, a bound on it.
 
     It is 1 for the Potts table, and 0 for one that is only a sum of two unary terms.
     """

@@ -6,8 +6,7 @@ take one lane of a vector. A reference kernel needs only the order.
 """
 
 import weakref
-from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,12 +20,7 @@ from ..models.mrf import MRF
 LANES = 64  # as in fast/lanes.pxd
 
 
-def _unused(*shape: int, dtype: type) -> Any:
-    return field(default_factory=lambda: np.zeros(shape, dtype))
-
-
-@dataclass(frozen=True)
-class Tiling:
+class Tiling(NamedTuple):
     """An open grid describes its arcs by `shifts`; any other model lists them in `neighbors` and `tables`."""
 
     nodes: NDArray[np.int32]  # the node in each slot, or −1 for a gap
@@ -35,9 +29,9 @@ class Tiling:
     ]  # rows of (first slot, lanes, arcs of each lane, place of the first arc, and of its weight)
     colors: NDArray[np.int64]  # color c has the tiles colors[c]:colors[c + 1]
     weights: Floats
-    shifts: NDArray[np.int64] = _unused(0, 3, dtype=np.int64)  # rows of (to the neighbor, to the weight, side)
-    neighbors: NDArray[np.int32] = _unused(0, dtype=np.int32)  # slots; arc d of lane l is at place + d·lanes + l
-    tables: NDArray[np.int32] = _unused(0, dtype=np.int32)  # 2·(number of the edge's table) + side
+    shifts: NDArray[np.int64] = np.zeros((0, 3), np.int64)  # rows of (to the neighbor, to the weight, side)
+    neighbors: NDArray[np.int32] = np.zeros(0, np.int32)  # slots; arc d of lane l is at place + d·lanes + l
+    tables: NDArray[np.int32] = np.zeros(0, np.int32)  # 2·(number of the edge's table) + side
 
     @property
     def order(self) -> NDArray[np.int32]:

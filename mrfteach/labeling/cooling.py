@@ -38,7 +38,7 @@ def _range(model: MRF) -> tuple[float, float]:
 
 
 def _gaps(rows: Floats) -> tuple[float, float]:
-    """By how much a cost exceeds the lowest in its row: a typical least excess, and a typical excess. 0 if none does."""
+    """By how much a cost exceeds the lowest in its row: a typical least excess and a typical excess, or zeros."""
     rows = _some(rows)
     rows = rows[np.isfinite(rows).any(axis=1)]
     excess = rows - rows.min(axis=1, keepdims=True)

@@ -180,8 +180,8 @@ class _Descent:
         self.steps = q.steps_in_turn if method == "coordinate" else q.steps_at_once
         self.stiffnesses = stiffness(model) if method in ("cccp", "gradient") else None
         # A single temperature is not repeated in memory, and has no change to look for.
-        changes = np.flatnonzero(np.diff(schedule)) + 1 if schedule.strides[0] else []
-        self.stage_ends = deque([*map(int, changes), len(schedule)])
+        changes = (np.flatnonzero(np.diff(schedule)) + 1).tolist() if schedule.strides[0] else []
+        self.stage_ends = deque([*changes, len(schedule)])
         self.test_every = checks.MAX_STEPS if tol == 0 else 8 if model.unary.size > LARGE else 1
         self.energies_before: list[float] = []
         self.entropies: list[float] = []

@@ -40,6 +40,6 @@ def landscape(
             raise ValueError(f"{name} must be a stack of marginals, (steps, 2, 2), not {steps.shape}")
         ax.plot(*steps.reshape(-1, 2, 2)[..., 1].T, "o-", markersize=4, linewidth=1.2, label=name, clip_on=False)
     if paths:
-        ax.legend(frameon=True, fontsize="small")
+        ax.legend(loc="upper left", bbox_to_anchor=(1, 1), fontsize="small")
     ax.set(title=f"T = {temperature:g}", xlabel="$q_0(1)$", ylabel="$q_1(1)$", aspect="equal")
     return ax
