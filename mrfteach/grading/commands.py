@@ -8,8 +8,9 @@ lazy from . import authoring, course, gradescope, marking, output, reports, runn
 
 
 def run_course(options: argparse.Namespace) -> int:
+    lab = course.lab_command(options.folder) if options.open else None
     course.copy_course(options.folder, source=options.source, only=options.only, update=options.update)
-    return 0
+    return course.run_lab(lab) if lab else 0
 
 
 def run_grade(options: argparse.Namespace) -> int:
@@ -71,6 +72,7 @@ def add_commands(subparsers: argparse._SubParsersAction) -> None:
     option("--only", metavar="01,02", help="just these lectures and sheets, by number or name")
     option("--from", dest="source", type=Path, metavar="DIR", help="a teacher's own lectures/ and exercises/")
     option("--update", action="store_true", help="put each corrected file beside your copy of it")
+    option("--open", action="store_true", help="then start JupyterLab there")
 
     option = add(subparsers, "grade", run_grade, "give the points of each task, and the likely mistake")
     option("path", type=Path, metavar="PATH", help="a sheet's folder, a folder of sheets, or a zip file")

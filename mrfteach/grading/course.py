@@ -1,10 +1,14 @@
 """`mrfteach course`: a student's own copy of the lectures and sheets. It never overwrites a file."""
 
+import contextlib
 import hashlib
+import importlib.util
 import itertools
 import json
 import os
 import re
+import subprocess
+import sys
 from collections import defaultdict
 from pathlib import Path
 
@@ -90,6 +94,22 @@ def copy_course(folder: Path, *, source: Path | None = None, only: str | None = 
             short = len(places) > 8 and heading in ("Added", "Left alone, up to date")
             print(f"{heading}: {len(places)} files" if short else "\n  ".join([f"{heading}:", *map(str, places)]))
     print(f"The course is in {folder}. Open its lectures with `jupyter lab`, and run `pytest` in a sheet's folder.")
+
+
+def lab_command(folder: Path) -> list[str]:
+    """JupyterLab on a folder, in this very environment, so that its notebooks find mrfteach."""
+    if importlib.util.find_spec("jupyterlab") is None:
+        raise ValueError("--open needs JupyterLab: install mrfteach with its [lab] extra")
+    return [sys.executable, "-m", "jupyterlab", str(folder.resolve())]
+
+
+def run_lab(command: list[str]) -> int:
+    sys.stdout.flush()
+    with subprocess.Popen(command) as lab:
+        while lab.returncode is None:
+            with contextlib.suppress(KeyboardInterrupt):  # JupyterLab gets Ctrl-C too, and asks before it stops
+                lab.wait()
+    return lab.returncode
 
 
 def _read_record(path: Path) -> dict[str, str]:

@@ -1,6 +1,7 @@
 """`mrfteach course`."""
 
 import ast
+import sys
 
 import pytest
 
@@ -77,6 +78,19 @@ def test_work_is_never_overwritten_and_only_a_correction_is_put_beside_it(tmp_pa
     assert again("--update")[0] == again("--update")[0] == mine | {"updated_tasks.py": b"corrected"}
     put(source, {"exercises/01_a/tasks.py": "corrected twice"})
     assert again("--update")[0] == mine | {"updated_tasks.py": b"corrected", "updated2_tasks.py": b"corrected twice"}
+
+
+def test_open_starts_jupyterlab_on_the_finished_copy(tmp_path, source, monkeypatch):
+    stand_in = "import os, sys; sys.exit(7 if os.path.exists(sys.argv[1] + '/lectures/01_a.ipynb') else 1)"
+    monkeypatch.syspath_prepend(put(tmp_path / "path", {"jupyterlab.py": stand_in}))
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "path"))
+    assert mrfteach("course", tmp_path / "my course", "--from", source, "--open") == 7
+
+
+def test_open_without_jupyterlab_says_what_to_install(tmp_path, monkeypatch, capsys):
+    monkeypatch.setitem(sys.modules, "jupyterlab", None)
+    assert mrfteach("course", tmp_path, "--open") == 1
+    assert "[lab]" in capsys.readouterr().err
 
 
 def test_a_bare_folder_of_sheets_is_a_source_too(tmp_path, source):

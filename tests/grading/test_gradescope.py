@@ -73,7 +73,7 @@ def test_run_autograder_grades_with_the_library_from_the_zip(autograder):
     expect_results(autograder)
 
 
-@pytest.mark.skipif(not os.environ.get("MRFTEACH_TEST_EVERYTHING"), reason="setup.sh downloads and compiles")
+@pytest.mark.skipif(not os.environ.get("MRFTEACH_TEST_GRADESCOPE"), reason="slow: set MRFTEACH_TEST_GRADESCOPE=1")
 def test_both_scripts(autograder):
     subprocess.run(["bash", autograder / "source" / "setup.sh"], check=True)
     expect_results(autograder)
