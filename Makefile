@@ -14,8 +14,7 @@ test: build .venv/has-lab .venv/group-test
 
 # A copy, so that what you write stays out of the checkout's own lectures and sheets.
 lab: build .venv/has-lab
-	$(BIN)/mrfteach course my-course
-	$(BIN)/jupyter lab my-course $(ARGS)
+	$(BIN)/mrfteach course my-course --open
 
 lint: build .venv/has-lab .venv/group-test .venv/group-lint
 	$(BIN)/ruff check .

@@ -72,7 +72,7 @@ class GridMRF(MRF):
         self._set_unary(unary, "(rows, columns, labels)", 3)
         self._set_pairwise(pairwise, (self.n_labels, self.n_labels))
         given, shape = checks.real_array("weights", weights), (*self.shape, self.connectivity // 2)
-        if given.shape == shape and not np.isfinite(given).all():
+        if given.shape == shape and not all(np.isfinite(side).all() for side in (given[-1], given[:, [0, -1]])):
             given = np.where(self.edge_mask, given, 0)
         self._set_weights(given, shape)
 
