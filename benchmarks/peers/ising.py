@@ -58,8 +58,11 @@ def metropolis_numpy(side, sweeps, temperature):
     rng = np.random.default_rng(0)
     accept4, accept8 = np.float32(np.exp(-4 / temperature)), np.float32(np.exp(-8 / temperature))
 
+    u = np.empty((side // 2, side // 2), np.float32)
+
     def update(spins, around, a, b):
-        bonds, u = spins * around, rng.random(spins.shape, dtype=np.float32)
+        bonds = spins * around
+        rng.random(dtype=np.float32, out=u)
         spins *= 1 - 2 * ((bonds <= 0) | ((bonds == 2) & (u < accept4)) | (u < accept8)).view(np.int8)
 
     return lambda: sublattice_sweeps(side, sweeps, update)

@@ -79,6 +79,7 @@ def sample(
         The order in which Gibbs and Metropolis visit the sites. Cluster moves have none.
     clusters : int, optional
         Wolff moves in a sweep. By default, enough to flip about N spins in equilibrium, judged from N, J and T alone.
+        A random start has only small clusters, so at or below Tc give Wolff ``init="up"``.
     init : "random", "up", "down", or an array of −1 and +1
     rng, backend
         The same seed gives the same spins on either backend.
@@ -150,7 +151,7 @@ def _wolff_moves(lattice: Lattice, temperatures: Floats, clusters: int | None) -
     if clusters is not None:
         return np.full(len(temperatures), clusters, np.int64)
     bonds = np.abs(lattice.coupling)
-    mean_coupling = bonds.sum() / max(np.count_nonzero(bonds), 1)
+    mean_coupling = bonds.sum() / (np.count_nonzero(bonds) or 1)
     n, strength = lattice.size, mean_coupling / temperatures
     if min(lattice.rows, lattice.columns) == 1:
         share = np.exp(-2 * strength)

@@ -105,10 +105,9 @@ def exact_chain(
         start = start @ link
     log_z = (log_z + common)[0]
     averages = log_z, -T * log_z / n, *(mean / n), variance[0] / n / T**2, variance[1] / n / T
-    return ChainSolution(
-        *(plain(values.reshape(given.shape)) for values in averages),
-        correlations=np.stack(correlations, axis=-1).reshape(*given.shape, distances + 1),
-    )
+    by_distance = np.stack(correlations, axis=-1).reshape(*given.shape, distances + 1)
+    fields = [plain(values.reshape(given.shape)) for values in averages] + [by_distance]
+    return ChainSolution(*fields)
 
 
 def _power_times(matrix: _Paths, exponent: int, product: _Paths) -> tuple[_Paths, Floats]:

@@ -34,7 +34,8 @@ def against_temperature(
     if T.ndim != 1 or table.shape != (len(T), len(Estimate._fields)):
         raise ValueError(f"give one Estimate for each temperature, not the shapes {T.shape} and {table.shape}")
     ax = axes(ax)
-    ax.errorbar(T, table[:, 0], 2 * table[:, 1], **{"fmt": "o", "markersize": 4, "elinewidth": 1} | options)
+    dots: dict[str, Any] = {"fmt": "o", "markersize": 4, "elinewidth": 1}
+    ax.errorbar(T, table[:, 0], 2 * table[:, 1], **dots | options)
     ax.axvline(CRITICAL_TEMPERATURE, color="0.6", linestyle=":", linewidth=1, zorder=0)
     ax.set(xlabel="temperature $T$", ylabel=ylabel)
     return ax

@@ -18,6 +18,7 @@ from cython.parallel cimport prange
 from libc.stdint cimport int8_t, int32_t, uint16_t, uint64_t
 from libc.string cimport memcpy, memset
 
+from mrfteach._core.fast.lanes cimport fetch
 from mrfteach._runtime.fast.machine cimport check_signals, threads_for
 from mrfteach._runtime.fast.simd cimport hot
 from mrfteach._runtime.fast.threefry cimport fill_uniforms, key_of
@@ -73,7 +74,7 @@ cdef inline void _prepare_pairs(
             left_over, taken = left_over + 1, 1
         else:
             taken = min((width - column) >> 1, count - k, PIECE)
-            find_levels(w, piece_at(&w.grid, row, column, taken), pairs.levels + k)
+            find_levels(w, piece_at(w, row, column, taken), pairs.levels + k)
             kept = 0x00FF if (row * width + column) & 1 else 0xFF00
             for j in range(whole_lanes(taken)):
                 pairs.kept[k + j] = kept
@@ -112,17 +113,21 @@ cdef inline Py_ssize_t _next_close_call(
 
 
 cdef hot _update_rows(Sweep w, int color, Py_ssize_t top, Py_ssize_t bottom) noexcept nogil:
-    cdef Py_ssize_t width = w.grid.columns, earlier = color * ((w.grid.rows * width + 1) // 2)
-    cdef Py_ssize_t first = (top * width + 1 - color) // 2, end = (bottom * width + 1 - color) // 2, count, site, k
+    cdef Py_ssize_t width = w.grid.columns, sites = w.grid.rows * width, earlier = color * ((sites + 1) // 2)
+    cdef Py_ssize_t first = (top * width + 1 - color) // 2, end = (bottom * width + 1 - color) // 2
+    cdef Py_ssize_t count, below, site, k
     cdef uint16_t margin = not w.tabled
     cdef uint64_t[WORDS] words
     cdef const char* leading
     cdef Pairs pairs
     while first < end:
         count = min(end - first, CHUNK)
+        below = min(2 * first + width, sites)
+        fetch(w.grid.spins + below, min(2 * count, sites - below))  # they arrive while the random bits are made
         leading = leading_bits(&w, earlier + first, count, words)
         _prepare_pairs(&w, color, first, count, &pairs)
-        if _toss_pairs(&pairs, leading, margin, count, w.grid.spins + 2 * first):
+        # An odd number of sites leaves half a pair at the end. Its site is in the last column, so it is left over.
+        if _toss_pairs(&pairs, leading, margin, min(count, sites // 2 - first), w.grid.spins + 2 * first):
             k = _next_close_call(&pairs, leading, margin, 0, count)
             while k < count:
                 site = _site_in(first + k, color, width)
@@ -152,7 +157,7 @@ cdef void _checkerboard_sweep(const Sweep* w) noexcept nogil:
 # Systematic and random scans
 
 cdef inline void _update_stretch(
-    const Sweep* w, Py_ssize_t row, Py_ssize_t column, Py_ssize_t count, const char* leading, const int8_t* constants
+    const Sweep* w, Py_ssize_t row, Py_ssize_t column, Py_ssize_t count, const char* leading
 ) noexcept nogil:
     # Consecutive sites of a row, none in its first or last column.
     cdef Py_ssize_t site = row * w.grid.columns + column, j
@@ -164,8 +169,8 @@ cdef inline void _update_stretch(
     cdef Piece p
     for up in range(2):
         for odd in range(2):
-            p = piece_at(&w.grid, row, column + odd, (count + 1 - odd) >> 1)
-            p.left = constants + up * 2 * PIECE
+            p = piece_at(w, row, column + odd, (count + 1 - odd) >> 1)
+            p.left = w.constants[2 * up]
             find_levels(w, p, halves[up][odd])
         for j in range(whole_lanes((count + 1) >> 1)):
             for odd in range(2):
@@ -187,16 +192,13 @@ cdef hot _update_in_order(Sweep w, Py_ssize_t first, Py_ssize_t count) noexcept 
     cdef Py_ssize_t width = w.grid.columns, row = first // width, column = first % width, k = 0, taken
     cdef uint64_t[WORDS] words
     cdef const char* leading = leading_bits(&w, first, count, words)
-    cdef int8_t[4 * PIECE] constants  # a row of −1 and a row of +1
-    memset(constants, -1, 2 * PIECE)
-    memset(constants + 2 * PIECE, 1, 2 * PIECE)
     while k < count:
         taken = min(width - 1 - column, count - k, 2 * PIECE)
         if column == 0 or taken < SHORTEST:
             taken = 1
             update_site(&w, row, column, first + k, lane(leading, k))
         else:
-            _update_stretch(&w, row, column, taken, leading + 2 * k, constants)
+            _update_stretch(&w, row, column, taken, leading + 2 * k)
         k, column = k + taken, column + taken
         if column == width:
             row, column = row + 1, 0
@@ -204,7 +206,7 @@ cdef hot _update_in_order(Sweep w, Py_ssize_t first, Py_ssize_t count) noexcept 
 
 
 cdef struct Visits:
-    int32_t[CHUNK] site, row
+    int32_t[CHUNK] site, row, missing  # a neighbor that is missing is listed as the site itself
     int32_t[4][CHUNK + 16] around  # padded, or all four would compete for the same lines of the cache
 
 
@@ -216,7 +218,7 @@ cdef inline Py_ssize_t _update_until_a_tie(
     cdef int total, level
     for k in range(first, count):
         total = s[v.around[0][k]] + s[v.around[1][k]] + s[v.around[2][k]] + s[v.around[3][k]]
-        level = w.levels[s[v.site[k]] > 0][total + 4]
+        level = w.levels[s[v.site[k]] > 0][total - v.missing[k] * s[v.site[k]] + 4]
         if lane(leading, k) == level:
             return k
         s[v.site[k]] = spin_of(lane(leading, k), level)
@@ -237,7 +239,8 @@ cdef hot _update_at_random(Sweep w, Py_ssize_t first, Py_ssize_t count) noexcept
         row = <int32_t>((site + 0.5) * (1.0 / width))  # site // width, in a form that vectorizes
         visits.site[k], visits.row[k], near = site, row, neighbors_of(&w.grid, row, site - row * width)
         for side in range(4):
-            visits.around[side][k] = near.site[side] if near.bonded[side] else sites
+            visits.around[side][k] = near.site[side] if near.bonded[side] else site
+        visits.missing[k] = 4 - near.bonded[0] - near.bonded[1] - near.bonded[2] - near.bonded[3]
     k = 0
     while k < count:
         if w.tabled:
@@ -260,15 +263,16 @@ cdef int _sequential_sweep(const Sweep* w, bint random) except -1 nogil:
     return 0
 
 
-def run(lattice, spins, stream, uint64_t first, const double[:] temperatures, str method, str scan):
-    # The spins, then the zeros that stand for a missing row and that vector loops may run on into.
-    padded = np.concatenate([spins, np.zeros(2 * PIECE + 2 * LANES, np.int8)])
+def run(lattice, int8_t[::1] spins, stream, uint64_t first, const double[:] temperatures, str method, str scan):
     result = np.empty((len(temperatures), 2))
     cdef double[:, ::1] trace = result
     cdef bint checkerboard = scan == "checkerboard", random = scan == "random"
     cdef Py_ssize_t t
     cdef Sweep w
-    w.grid, w.key, w.metropolis = grid_of(lattice, padded), key_of(stream), method == "metropolis"
+    cdef int8_t[3][2 * PIECE] constants
+    for t in range(3):
+        w.constants[t] = <int8_t*>memset(constants[t], t - 1, 2 * PIECE)
+    w.grid, w.key, w.metropolis = grid_of(lattice, spins), key_of(stream), method == "metropolis"
     w.tabled = not (w.grid.couplings or w.grid.fields)
     with nogil:
         for t in range(temperatures.shape[0]):
@@ -280,5 +284,4 @@ def run(lattice, spins, stream, uint64_t first, const double[:] temperatures, st
             else:
                 _sequential_sweep(&w, random)
             measure(&w.grid, &trace[t, 0])
-    spins[:] = padded[: len(spins)]
     return result

@@ -4,7 +4,7 @@
 # leading bits of the uniform decide the toss unless they are too close to the level to call.
 
 from libc.math cimport fabsf
-from libc.stdint cimport int8_t, int16_t, uint16_t, uint64_t
+from libc.stdint cimport int8_t, int16_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
 from mrfteach._runtime.fast.threefry cimport Block, Key, random_block, uniform_at
@@ -28,10 +28,12 @@ cdef struct Sweep:
     bint metropolis
     bint tabled  # one coupling and one field, so that `levels` holds every case
     uint16_t[2][9] levels  # by [spin is +1][sum of the neighbors + 4]
+    int8_t* constants[3]  # rows of −1, 0 and +1, each as long as a Piece
 
 
 cdef struct Piece:  # every second site of part of a row, with neither its first nor its last column
     Py_ssize_t count, site, site_above
+    Py_ssize_t lanes  # `count`, rounded up unless that would read past the last spin
     int neighbors
     const int8_t* left
     const int8_t* above  # a row that is not there is one of zeros
@@ -50,10 +52,12 @@ cdef inline Py_ssize_t whole_lanes(Py_ssize_t count) noexcept nogil:
 
 cdef inline const char* leading_bits(const Sweep* w, Py_ssize_t toss, Py_ssize_t count, uint64_t* words) noexcept nogil:
     # Of `count` tosses from this one on, as lanes. A block holds 16, and blocks are made a vector of 8 at a time.
+    # Numbering them in 32 bits makes the compiler interleave two vectors, so that one works while the other waits.
+    cdef uint32_t number = toss // 16
     cdef Py_ssize_t i
     cdef Block x
     for i in range((toss % 16 + count + 127) // 128 * 8):
-        x = random_block(w.key, w.step, LEADING, toss // 16 + i)
+        x, number = random_block(w.key, w.step, LEADING, number), number + 1
         words[4 * i], words[4 * i + 1], words[4 * i + 2], words[4 * i + 3] = x.a, x.b, x.c, x.d
     return <const char*>words + 2 * (toss % 16)
 
@@ -131,21 +135,23 @@ cdef inline void update_site(
 
 # Many sites. Two bytes are read as one 16-bit lane whose low byte is the site.
 
-cdef inline Piece piece_at(const Grid* grid, Py_ssize_t row, Py_ssize_t column, Py_ssize_t count) noexcept nogil:
-    cdef Py_ssize_t width = grid.columns, sites = grid.rows * width, site = row * width + column
-    cdef const int8_t* s = grid.spins
+cdef inline Piece piece_at(const Sweep* w, Py_ssize_t row, Py_ssize_t column, Py_ssize_t count) noexcept nogil:
+    cdef Py_ssize_t width = w.grid.columns, sites = w.grid.rows * width, site = row * width + column
     cdef Py_ssize_t above = site - width, below = site + width
-    cdef bint has_above = grid.wraps_down | (above >= 0), has_below = grid.wraps_down | (below < sites)
+    cdef bint has_above = w.grid.wraps_down | (above >= 0), has_below = w.grid.wraps_down | (below < sites)
+    cdef Piece p
     above, below = above if above >= 0 else above + sites, below if below < sites else column
-    return Piece(
-        count, site, above, 2 + has_above + has_below,
-        s + site - 1, s + (above if has_above else sites), s + (below if has_below else sites),
-    )
+    p.count, p.site, p.site_above, p.neighbors = count, site, above, 2 + has_above + has_below
+    p.lanes = whole_lanes(count) if max(site, above, below) + 2 * whole_lanes(count) <= sites else count
+    p.left = w.grid.spins + site - 1
+    p.above = w.grid.spins + above if has_above else w.constants[1]
+    p.below = w.grid.spins + below if has_below else w.constants[1]
+    return p
 
 
 cdef inline uint16_t _lane_sum(Piece p, const int8_t* here, Py_ssize_t j) noexcept nogil:
     # Of the neighbors, in the low byte. Carries only go upward, so the high bytes do not disturb it.
-    return lane(p.left, j) + lane(here + 1, j) + lane(p.above, j) + lane(p.below, j)
+    return lane(p.left, j) + (lane(here, j) >> 8) + lane(p.above, j) + lane(p.below, j)
 
 
 cdef inline uint16_t _blend(uint16_t clear, uint16_t set_, uint16_t lanes, int bit) noexcept nogil:
@@ -166,12 +172,12 @@ cdef inline void _look_up_levels(const Sweep* w, Piece p, uint16_t* levels) noex
     cdef uint16_t twice_up, if_up, if_down
     cdef Py_ssize_t j
     if w.metropolis:
-        for j in range(whole_lanes(p.count)):
+        for j in range(p.lanes):
             twice_up = _lane_sum(p, here, j) + p.neighbors
             if_down, if_up = _select(w.levels[0], p.neighbors, twice_up), _select(w.levels[1], p.neighbors, twice_up)
             levels[j] = _blend(if_up, if_down, lane(here, j), 1)
     else:
-        for j in range(whole_lanes(p.count)):
+        for j in range(p.lanes):
             levels[j] = _select(w.levels[0], p.neighbors, _lane_sum(p, here, j) + p.neighbors)
 
 
@@ -194,26 +200,26 @@ cdef inline void _estimate_levels(const Sweep* w, Piece p, uint16_t* levels) noe
     cdef double J = w.grid.coupling, twice_beta = 2 * w.beta, h = 0 if w.grid.fields else w.grid.field
     cdef float x, e, spin, share, zero = 0, half = 0.5, one = 1, top = SCALE - 1
     cdef Py_ssize_t j
-    for j in range(whole_lanes(p.count)):
+    for j in range(p.lanes):
         b[j] = J * <int8_t>_lane_sum(p, here, j)
     if across:
         down = across + w.grid.rows * w.grid.columns
         for j in range(p.count):
             b[j] = (
                 across[p.site + 2 * j - 1] * <int8_t>lane(p.left, j)
-                + across[p.site + 2 * j] * <int8_t>lane(here + 1, j)
+                + across[p.site + 2 * j] * <int8_t>(lane(here, j) >> 8)
                 + down[p.site_above + 2 * j] * <int8_t>lane(p.above, j)
                 + down[p.site + 2 * j] * <int8_t>lane(p.below, j)
             )
     for j in range(p.count if w.grid.fields else 0):
         b[j] += w.grid.fields[p.site + 2 * j]
     if w.metropolis:
-        for j in range(whole_lanes(p.count)):
+        for j in range(p.lanes):
             spin, x = <int8_t>lane(here, j), <float>((b[j] + h) * twice_beta)
             share = half / _rough_exp(max(zero, spin * x))
             levels[j] = <int>((one - share if spin > zero else share) * top + half)
     else:
-        for j in range(whole_lanes(p.count)):
+        for j in range(p.lanes):
             x = <float>((b[j] + h) * twice_beta)
             e = _rough_exp(fabsf(x))
             levels[j] = <int>((e if x > zero else one) / (one + e) * top + half)
