@@ -95,34 +95,39 @@ cdef inline void _join(int32_t* parent, int32_t i, int32_t j) noexcept nogil:
     parent[a] = parent[b] = lowest
 
 
-cdef void _join_backward(
-    const Grid* grid, const int8_t* wishes, int32_t* parent, int32_t first, int32_t count
+cdef inline bint _frozen(const int8_t* wishes, const int8_t* s, Py_ssize_t i, Py_ssize_t j) noexcept nogil:
+    return wishes[i] == <int8_t>((s[i] ^ s[j]) | 1)  # that is s[i]·s[j]: bytes have no vector multiplication
+
+
+cdef hot _join_backward(
+    const Grid* grid, const int8_t* across, int32_t* parent, Py_ssize_t first, Py_ssize_t count
 ) noexcept nogil:
     # Join some sites of one row to their neighbors to the left and above.
     cdef const int8_t* s = grid.spins
-    cdef const int8_t* down = wishes + grid.rows * grid.columns
-    cdef int32_t[CHUNK] joined_above
-    cdef int32_t width = grid.columns, found = 0, run = first, i
-    cdef bint left, above, left_above, closed = False
-    if first % width and wishes[first - 1] == s[first - 1] * s[first]:
-        run = parent[first - 1]
-    parent[first] = run
-    if first >= width:
-        closed = down[first - width] == s[first - width] * s[first]
-        joined_above[0], found = first, closed
-    for i in range(first + 1, first + count):
-        left = wishes[i - 1] == s[i - 1] * s[i]
-        run = max(run, i & (left - 1))
-        parent[i] = run
-        if first >= width:
-            above = down[i - width] == s[i - width] * s[i]
-            left_above = wishes[i - width - 1] == s[i - width - 1] * s[i - width]
-            closed &= left & left_above  # then i already reaches the site above it
-            joined_above[found] = i
-            found += above > closed
-            closed |= above
-    for i in range(found):
-        _join(parent, joined_above[i], joined_above[i] - width)
+    cdef const int8_t* down = across + grid.rows * grid.columns
+    cdef Py_ssize_t width = grid.columns, top = first - width, found = 0, k
+    cdef int8_t[CHUNK] left, above
+    cdef int32_t[CHUNK] joins
+    left[0] = first % width and _frozen(across, s, first - 1, first)
+    for k in range(1, count):
+        left[k] = _frozen(across, s, first + k - 1, first + k)
+    cdef int32_t run = parent[first - 1] if left[0] else first
+    for k in range(count):
+        run = max(run, <int32_t>(first + k) & (left[k] - 1))
+        parent[first + k] = run
+    if top < 0:
+        return 0
+    above[0] = _frozen(down, s, top, first)
+    for k in range(1, count):
+        above[k] = _frozen(down, s, top + k, first + k) > (
+            left[k] & _frozen(down, s, top + k - 1, first + k - 1) & _frozen(across, s, top + k - 1, top + k)
+        )  # unless it is the fourth side of a square
+    for k in range(count):
+        joins[found] = first + k
+        found += above[k]
+    for k in range(found):
+        _join(parent, joins[k], joins[k] - width)
+    return 0
 
 
 cdef void _join_seams(const Grid* grid, const int8_t* wishes, int32_t* parent) noexcept nogil:
@@ -130,10 +135,10 @@ cdef void _join_seams(const Grid* grid, const int8_t* wishes, int32_t* parent) n
     cdef Py_ssize_t width = grid.columns, last_row = (grid.rows - 1) * width, k, i
     for k in range(grid.rows * grid.wraps_across):
         i = k * width + width - 1
-        if wishes[i] == s[i] * s[k * width]:
+        if _frozen(wishes, s, i, k * width):
             _join(parent, i, k * width)
     for k in range(width * grid.wraps_down):
-        if wishes[grid.rows * width + last_row + k] == s[last_row + k] * s[k]:
+        if _frozen(wishes + grid.rows * width, s, last_row + k, k):
             _join(parent, last_row + k, k)
 
 
