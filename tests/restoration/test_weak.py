@@ -119,13 +119,23 @@ def test_a_stopped_membrane_has_not_converged():
     assert not weak_membrane(pieces(99), 4, 0.1, max_iter=1).converged
 
 
-def test_the_penguin_of_the_middlebury_comparison():
-    # Its energy is Σ (u − f)² + 25·Σ min(d², 200) on 256 levels, which is twice ours at weight 25 and line cost 2500.
-    f, mask = (1.0 * mt.io.read_image(shared_data(f"denoise/penguin-{part}.png")) for part in ("input", "mask"))
-    observed = mask > 0
-    labels = weak_membrane(f, 25, 2500, data_weights=observed).image.round().clip(0, 255)
-    model = mt.GridMRF(observed[..., None] * (np.arange(256) - f[..., None]) ** 2, mt.truncated_quadratic(256, 200), 25)
-    assert model.energy(labels) < 0.9 * model.energy(mt.labeling.icm(model).labels)
+def middlebury(name, weight, cap):
+    """The data, the observed pixels, and the comparison's model: Σ (u − f)² + weight·Σ min(d², cap) on 256 levels."""
+    f, mask = (1.0 * mt.io.read_image(shared_data(f"denoise/{name}-{part}.png")) for part in ("input", "mask"))
+    unary = (mask > 0)[..., None] * (np.arange(256) - f[..., None]) ** 2
+    return f, mask > 0, mt.GridMRF(unary, mt.truncated_quadratic(256, cap), weight)
+
+
+def test_the_middlebury_penguin_comes_within_a_percent_of_a_lower_bound():
+    f, observed, model = middlebury("penguin", 25, 200)
+    labels = weak_membrane(f, 25, 25 * 200 / 2, data_weights=observed).image.round()
+    assert model.energy(labels) < 1.01 * mt.labeling.trws(model, max_iter=15).lower_bound
+
+
+def test_the_middlebury_house_is_bracketed_by_its_continuous_minimum():
+    f, observed, model = middlebury("house", 5, np.inf)
+    result = mt.tv.smooth(f, 5, data_weights=observed)
+    assert 2 * result.energy < model.energy(result.image.round()) < 1.004 * 2 * result.energy
 
 
 @pytest.mark.parametrize(
