@@ -76,7 +76,38 @@ def test_twins_break_ties_alike(connectivity, periodic, weight):
     assert fast.energy == reference.energy == model.energy(fast.labels)
 
 
-@pytest.mark.parametrize("weight", [0.3, 1, 2.5])
+@pytest.mark.parametrize("shape", [(1, 513), (2, 1025), (150, 1), (40, 3), (17, 9), (5, 33)])
+@pytest.mark.parametrize("connectivity", [4, 8])
+def test_twins_agree_on_hard_constraints_at_any_shape_and_scale(shape, connectivity):
+    tables = [mt.potts(2), [[1, 4], [2, 0]], [[0, INF], [1, 0]], [[0, 1], [1e20, 0]], 1000 * mt.potts(2)]
+    for seed, table in enumerate(tables):
+        rng, scale = np.random.default_rng(seed), 2.0 ** (40 * (seed % 3 - 1))
+        unary = scale * rng.integers(6, size=(*shape, 2))
+        unary[rng.random(shape) < 0.01, seed % 2] = INF if seed % 3 else 1e20 * scale
+        weights = scale * rng.integers(3, size=(*shape, connectivity // 2))
+        model = mt.GridMRF(unary, table, weights, connectivity=connectivity)
+        fast, reference = (mt.labeling.graph_cut(model, backend=backend) for backend in ("fast", "reference"))
+        assert np.array_equal(fast.labels, reference.labels) and fast.energy == reference.energy
+
+
+@pytest.mark.parametrize("hubs", [1, 3, 40])
+@pytest.mark.parametrize("nodes", [80, 300])
+def test_twins_agree_on_graphs_with_hubs(hubs, nodes):
+    rng, edges = np.random.default_rng(0), [(hub, i) for hub in range(hubs) for i in range(hub + 1, nodes)]
+    unary = hubs * rng.integers(9, size=(nodes, 2))
+    model = mt.MRF(unary, rng.permutation(edges), [[0, 2], [1, 0]], rng.integers(4, size=len(edges)))
+    fast, reference = (mt.labeling.graph_cut(model, backend=backend) for backend in ("fast", "reference"))
+    assert np.array_equal(fast.labels, reference.labels)
+
+
+def test_a_contradiction_across_a_large_grid(backend):
+    unary = np.random.default_rng(0).normal(size=(15, 21, 2))
+    unary[0, 0, 0] = unary[-1, -1, 1] = INF
+    with pytest.raises(ValueError, match="forbids every labeling"):
+        mt.labeling.graph_cut(mt.GridMRF(unary, [[0, INF], [INF, 0]]), backend=backend)
+
+
+@pytest.mark.parametrize("weight", [0.3, 1, 2.5, 50])
 @pytest.mark.parametrize("as_graph", [False, True])
 def test_large_cut_matches_pymaxflow(weight, as_graph):
     grid = random_grid(0, (131, 157), 2, weight * mt.potts(2))

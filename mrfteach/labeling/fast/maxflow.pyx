@@ -8,7 +8,8 @@ kernel searches as little as it can. Its parts are in flow/:
 3. open_edges.pxd finds the few places where more flow may pass.
 4. search_trees.pxd finishes exactly from there, by Boykov and Kolmogorov's algorithm.
 
-layouts.pxd lets all four be written once for grids and for graphs. A periodic grid is treated as a graph.
+layouts.pxd lets all four be written once for grids and for graphs. A grid that is periodic, or too narrow for a
+vector, is treated as a graph.
 """
 
 import numpy as np
@@ -24,7 +25,7 @@ from mrfteach._runtime.fast.machine cimport check_signals
 from mrfteach._runtime.fast.simd cimport hot, i8_in, i32_out
 from mrfteach.labeling.fast.flow.capacities cimport Costs, Move, add_up, build, change_unaries, keep
 from mrfteach.labeling.fast.flow.layouts cimport Graph, Grid, Layout, longest_run, n_rows, runs_in_a_row
-from mrfteach.labeling.fast.flow.leveling cimport LANES, Sketch, carry_back, draw, pour_row, sweep, unit_for
+from mrfteach.labeling.fast.flow.leveling cimport LANES, Sketch, carry_back, draw, gather, pour_row, unit_for
 from mrfteach.labeling.fast.flow.open_edges cimport is_crowded, plant
 from mrfteach.labeling.fast.flow.search_trees cimport SINK, Flow, Link, Queue, search
 
@@ -95,8 +96,8 @@ cdef int maximize(const Layout* layout, Cut* cut) except -1 nogil:
     while cut.flow.nodes >= FEWEST_LEVELED:
         if not is_crowded(layout, &cut.flow, share) and finishes(layout, cut, arcs_a_pass * (passes + 12)):
             return 0
-        if passes > most:
-            sweep(layout, &cut.flow)
+        if passes > most or layout.edges < cut.flow.nodes:  # so few edges are likely to be a tree
+            gather(layout, &cut.flow)
             break
         level(layout, cut, passes)
         passes *= 3
@@ -145,7 +146,8 @@ cdef class Network:
 
     def __init__(self, model):
         cdef Py_ssize_t n = model.n_nodes, k = model.n_labels
-        self.arrays, self.on_grid = [], isinstance(model, GridMRF) and not model.periodic
+        self.arrays = []
+        self.on_grid = isinstance(model, GridMRF) and not model.periodic and (model.shape[1] >= 8 or n < FEWEST_LEVELED)
         if self.on_grid:
             self.lay_out_grid(n, model.shape[1], DIRECTIONS[: model.connectivity // 2])
         else:

@@ -8,10 +8,11 @@
 
 from libc.math cimport INFINITY, fabs, frexp, ldexp
 from libc.stdint cimport int16_t, int32_t
+from libc.string cimport memset
 
 from mrfteach._runtime.fast.simd cimport f64_in, hot
 from mrfteach.labeling.fast.flow.layouts cimport (
-    RUN, Grid, Layout, Run, add_to_ends, head_of, n_rows, run_at, runs_in_a_row, tail_of
+    RUN, Arc, Grid, Layout, Run, add_to_ends, arc_at, degree, head_of, n_rows, run_at, runs_in_a_row, tail_of
 )
 from mrfteach.labeling.fast.flow.search_trees cimport Flow
 
@@ -152,20 +153,38 @@ cdef inline hot carry_back(const Layout* layout, Flow* flow, Sketch sketch) noex
     return 0
 
 
-cdef inline void sweep(const Layout* layout, Flow* flow) noexcept nogil:
-    # Where leveling is too slow, hand all the excess onward, edge by edge, so that a few nodes hold it and a few long
-    # paths will do. On a chain this is dynamic programming, and leaves nothing to search for.
-    cdef Py_ssize_t row, part, i, tail
+cdef inline void order_by_distance(const Layout* layout, Flow* flow, int32_t* order) noexcept nogil:
+    # Breadth-first, one component after another. It leaves `waiting` set on every node.
+    cdef Py_ssize_t root, slot, done = 0, found = 0
+    cdef Arc arc
+    memset(flow.waiting, False, flow.nodes)
+    for root in range(flow.nodes):
+        if not flow.waiting[root]:
+            flow.waiting[root], order[found], found = True, root, found + 1
+        while done < found:
+            for slot in range(degree(layout, order[done])):
+                arc = arc_at(layout, order[done], slot)
+                if flow.residual[arc.number] + flow.residual[arc.sister] > 0 and not flow.waiting[arc.head]:
+                    flow.waiting[arc.head], order[found], found = True, arc.head, found + 1
+            done += 1
+
+
+cdef inline void gather(const Layout* layout, Flow* flow) noexcept nogil:
+    # Where leveling is too slow: from the farthest node inward, hand on all the excess that fits, so that a few nodes
+    # hold it and a few long paths will do. On a tree this is dynamic programming, and leaves nothing to search for.
+    cdef int32_t* order = flow.active.nodes
+    cdef Py_ssize_t place, node, slot
     cdef double sent
-    cdef Run run
-    for row in range(n_rows(layout)):
-        for part in range(runs_in_a_row(layout)):
-            run = run_at(layout, row, part)
-            for i in range(run.count):
-                tail = tail_of(layout, run, i)
-                sent = max(min(flow.excess[tail], flow.residual[run.arc + i]), -flow.residual[run.sister + i])
-                if fabs(sent) < INFINITY:
-                    flow.residual[run.arc + i] -= sent
-                    flow.residual[run.sister + i] += sent
-                    flow.excess[tail] -= sent
-                    flow.excess[head_of(layout, run, i)] += sent
+    cdef Arc arc
+    order_by_distance(layout, flow, order)
+    for place in reversed(range(flow.nodes)):
+        node = order[place]
+        flow.waiting[node] = False
+        for slot in range(degree(layout, node)):
+            arc = arc_at(layout, node, slot)
+            sent = max(min(flow.excess[node], flow.residual[arc.number]), -flow.residual[arc.sister])
+            if 0 < fabs(sent) < INFINITY and flow.waiting[arc.head]:
+                flow.residual[arc.number] -= sent
+                flow.residual[arc.sister] += sent
+                flow.excess[node] -= sent
+                flow.excess[arc.head] += sent

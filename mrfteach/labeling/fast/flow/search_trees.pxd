@@ -20,6 +20,7 @@ cdef enum:
 
 cdef enum:
     UNREACHABLE = 0x7FFFFFFF
+    HUB = 32  # arcs
 
 
 cdef struct Link:
@@ -43,7 +44,7 @@ cdef struct Flow:
     Link* links
     Queue active, orphans
     int32_t round
-    int64_t work  # roughly, the arcs that the search has looked at
+    int64_t work, limit  # roughly, the arcs that the search has looked at, and when it is to pause
     Py_ssize_t conflict  # a node on a path of infinite capacity, or −1
 
 
@@ -139,21 +140,25 @@ cdef inline void adopt(const Layout* layout, Flow* flow, Py_ssize_t node) noexce
     cdef int side = flow.forest[node]
     cdef int32_t depth
     cdef Link best = Link(0, 0, UNREACHABLE, 0)
-    cdef Py_ssize_t slot
+    cdef Py_ssize_t slot, arcs = degree(layout, node), start = 0
     cdef Arc arc
-    flow.work += 2 * degree(layout, node)
-    for slot in range(degree(layout, node)):
-        arc = arc_at(layout, node, slot)
+    if arcs > HUB:  # it may be orphaned once for each arc, so it takes the first parent that it finds, from any start
+        start = flow.round * 2654435761LL % arcs
+    for slot in range(start, start + arcs):
+        arc = arc_at(layout, node, slot if slot < arcs else slot - arcs)
+        flow.work += 2
         if (flow.forest[arc.head] == side) & (flow.residual[outward(arc, -side)] > 0):
             depth = depth_of(flow, arc.head)
             if depth < best.depth:
                 best = Link(arc.head, outward(arc, -side), depth, flow.round)
+                if arcs > HUB:
+                    break
     if best.depth != UNREACHABLE:
         best.depth += 1
         flow.links[node], flow.role[node] = best, CHILD
         return
     flow.forest[node] = FREE
-    for slot in range(degree(layout, node)):
+    for slot in range(arcs):
         arc = arc_at(layout, node, slot)
         if flow.forest[arc.head] == side:
             if flow.residual[outward(arc, -side)] > 0:
@@ -177,6 +182,9 @@ cdef inline void grow(const Layout* layout, Flow* flow, Py_ssize_t node) noexcep
             augment(layout, flow, node if side == SOURCE else arc.head, way, arc.head if side == SOURCE else node)
             if flow.forest[node] != side or flow.conflict >= 0:
                 return
+            if flow.work > flow.limit:  # one wide arc can take thousands of paths
+                activate(flow, node)
+                return
         if (flow.forest[arc.head] == FREE) & (flow.residual[way] > 0):
             flow.forest[arc.head], flow.role[arc.head] = side, CHILD
             flow.links[arc.head] = Link(node, way, 0, flow.round)
@@ -186,9 +194,9 @@ cdef inline void grow(const Layout* layout, Flow* flow, Py_ssize_t node) noexcep
 cdef inline bint search(const Layout* layout, Flow* flow, int64_t budget) noexcept nogil:
     # Do about this much more work, and say whether the flow is now the largest.
     cdef Py_ssize_t node
-    cdef int64_t limit = flow.work + budget
+    flow.limit = flow.work + budget
     while flow.active.front != flow.active.back and flow.conflict < 0:
-        if flow.work > limit:
+        if flow.work > flow.limit:
             return False
         node = pop(&flow.active)
         flow.waiting[node] = False
