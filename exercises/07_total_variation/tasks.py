@@ -27,8 +27,9 @@ def duality_gap(u, p, f, weights):
     """How far from the minimum a signal u can be, when each edge has its own weight.
 
     E(u) = ½ Σ (u − f)² + Σ_i weights[i]·|u[i+1] − u[i]|. `u` and `f` are (n,); `p` and `weights` are (n − 1,).
-    The dual value D(p) is the least ½ Σ (v − f)² + Σ_i p[i]·(v[i+1] − v[i]) over all signals v. It is a lower bound on E
-    only if |p[i]| ≤ weights[i], so first move each p[i] to the nearest value for which that holds. Return E(u) − D(p).
+    The dual value D(p) is the least ½ Σ (v − f)² + Σ_i p[i]·(v[i+1] − v[i]) over all signals v. It is a lower bound
+    on E only if |p[i]| ≤ weights[i], so first move each p[i] to the nearest value for which that holds.
+    Return E(u) − D(p).
 
     Points: 2. Library calls allowed: none.
 

@@ -25,10 +25,10 @@ def eliminate_line(d, stiffnesses, costs, temperature):
 def count_vertices(lines):
     """The numbers of (endings, corners, junctions, crossings) that some lines make.
 
-    `lines` is an (H, W, 2) array of booleans: [r, c, 0] lies between pixel (r, c) and the one to its right, and [r, c, 1]
-    between it and the one below. Entries with no pixel on their other side are to be ignored. A vertex is a point where
-    four pixels meet. It is an ending if one line touches it, a corner if two do at a right angle, a junction if three
-    do, and a crossing if four do.
+    `lines` is an (H, W, 2) array of booleans: [r, c, 0] lies between pixel (r, c) and the one to its right, and
+    [r, c, 1] between it and the one below. Entries with no pixel on their other side are to be ignored. A vertex is a
+    point where four pixels meet. It is an ending if one line touches it, a corner if two do at a right angle, a
+    junction if three do, and a crossing if four do.
 
     Points: 2. Library calls allowed: none.
 

@@ -61,8 +61,7 @@ def solve_lines(seen: Observation, weight: float, backend: Backend) -> Known:
         if not isinstance(w, float):
             observed = np.flatnonzero(w[channel])
             f, w = f[observed], w[channel].ravel()[observed]
-        u = kernel.solve(f, w, weight)
-        line_energy, line_gap = kernel.certify(f, w, weight, u)
+        u, line_energy, line_gap = kernel.solve(f, w, weight)
         energy, gap = energy + line_energy, gap + line_gap
         if observed is not None:
             u = np.repeat(u, np.diff((observed[:-1] + observed[1:]) // 2 + 1, prepend=0, append=seen.f[0].size))

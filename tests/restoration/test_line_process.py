@@ -8,6 +8,7 @@ from hypothesis import given
 from scipy import ndimage, special
 
 import mrfteach as mt
+from mrfteach.restoration.reference import relaxation
 from tests.support import follows, seeds
 
 LineProcess, geman_geman = mt.restoration.LineProcess, mt.restoration.geman_geman
@@ -75,8 +76,26 @@ def test_the_twins_make_the_same_draws(seed):
     assert fast.energy == pytest.approx(model.energy(fast.labels, fast.lines))
 
 
+def test_the_conditionals_are_differences_of_the_whole_energy():
+    rng, model = np.random.default_rng(0), random_model(0, (4, 5), 3)
+    labels, lines = rng.integers(3, size=(4, 5)), model.check_lines(rng.integers(2, size=(4, 5, 2)))
+
+    def changed(array, place, value):
+        copy = array.copy()
+        copy[place] = value
+        return copy
+
+    for site in np.ndindex(4, 5):
+        whole = [model.energy(changed(labels, site, level), lines) for level in range(3)]
+        assert np.ptp(relaxation.level_energies(model, labels, lines, model.residual(labels), *site) - whole) < 1e-12
+    for line in map(tuple, np.argwhere(model.check_lines(np.ones((4, 5, 2))))):
+        whole = [model.energy(labels, changed(lines, line, on)) for on in (0, 1)]
+        assert np.ptp(relaxation.line_energies(model, labels, lines, *line) - whole) < 1e-12
+
+
 def test_the_law_against_enumeration():
-    # States 20 sweeps apart are independent to 1e-6 in this model, so the χ² test keeps its false-alarm rate.
+    # This tiny, hot chain forgets its state within a few sweeps, so states 20 apart are as good as independent and
+    # the χ² test keeps its false-alarm rate.
     model = random_model(1, (2, 2))
     history = geman_geman(model, 200_000, temperature=1.2, keep_every=20, rng=0).history
     numbers = {np.dstack(state).astype(np.int32).tobytes(): n for n, state in enumerate(every_state(model))}

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from scipy import optimize
 
 import mrfteach as mt
+from mrfteach.tv.fast import line
 from tests.support import seeds
 
 BOTH_FORMS = pytest.mark.parametrize("isotropic", [False, True])
@@ -65,6 +66,16 @@ def test_the_twins_agree_on_a_long_signal(noise):
     fast, reference = (mt.tv.denoise(f, 5, backend=backend) for backend in ("fast", "reference"))
     np.testing.assert_allclose(fast.image, reference.image, atol=1e-9)
     assert fast.energy == pytest.approx(reference.energy)
+
+
+@given(seeds, st.sampled_from([0.03, 0.5, 8, 300]), st.sampled_from([1, 7, 400]), st.booleans())
+def test_the_scan_agrees_with_message_passing_across_many_blocks(seed, weight, length, ties):
+    rng = np.random.default_rng(seed)
+    f = rng.normal(size=20_011).repeat(length)[:20_011] + rng.normal(size=20_011)
+    f = f.round() if ties else f
+    scanned, passed = (line.solve(f, w, weight) for w in (1.0, np.ones(len(f))))
+    np.testing.assert_allclose(scanned[0], passed[0], atol=1e-9)
+    assert scanned[1] == pytest.approx(energy(scanned[0], f, weight), rel=1e-12) and scanned[2] < 1e-15
 
 
 def test_a_smooth_signal_that_would_take_a_plain_scan_quadratic_time():
@@ -130,7 +141,7 @@ def test_scale_and_offset_change_nothing(backend, isotropic, shape, scale, offse
     assert result.energy == pytest.approx(found * scale**2, rel=1e-12, abs=0)
 
 
-@pytest.mark.parametrize("shape", [(40,), (8, 9)])
+@pytest.mark.parametrize("shape", [(40,), (301,), (8, 9)])
 def test_a_gap_that_rounding_forbids_is_admitted(backend, shape):
     f = np.round(8 * blocks(shape)) / 8
     with pytest.warns(UserWarning, match="offset"):

@@ -1,4 +1,4 @@
-"""Answers to sheet 7."""
+"""Sheet 7: total variation and its dual. Solutions."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""Answers to sheet 8."""
+"""Sheet 8: priors that let a picture break. Solutions."""
 
 import numpy as np
 

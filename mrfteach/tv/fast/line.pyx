@@ -4,9 +4,12 @@ Why it is fast: the answer is a staircase. Each new sample narrows the interval 
 have, and when it is empty the stair ends at the sample that set its tighter side (the taut string, as in Condat's
 method). Narrowing is a min and a max, so the only branch that the processor cannot predict comes once a stair.
 
-That scan reads samples again after each stair, which on smooth data would take quadratic time. Once it has spent
-its budget, or if the data weights differ, the reference's message passing takes over, with its knots in a
-double-ended queue (Johnson's method): each sample adds two knots, and each knot leaves once.
+The samples after that end are read again, though only for one side of the interval, and the certificate follows
+close behind, while they are still in the cache.
+
+Reading again, on smooth data, would take quadratic time. Once the scan has spent its budget, or if the data weights
+differ, the reference's message passing takes over, with its knots in a double-ended queue (Johnson's method): each
+sample adds two knots, and each knot leaves once.
 """
 
 import numpy as np
@@ -17,8 +20,12 @@ from mrfteach._runtime.fast.machine cimport check_signals
 from mrfteach._runtime.fast.simd cimport f64_in, f64_out, hot
 
 cdef enum:
-    BLOCK = 64
+    BLOCK = 64  # samples certified together
+    STRETCH = 1 << 13  # samples scanned before the certificate catches up
     SIGNAL_MASK = (1 << 22) - 1
+    TABULATED = 4096
+
+cdef double[TABULATED] reciprocals = 1 / np.arange(1, TABULATED + 1)
 
 
 cdef struct Stair:
@@ -30,43 +37,67 @@ cdef struct Knot:
     double x, slope, intercept  # what the derivative's line gains on passing x from the left
 
 
-cdef inline Stair next_stair(const double* f, Py_ssize_t n, double weight, double dual) noexcept nogil:
+cdef struct Interval:
+    # The levels that a stair could have, less its first datum, after `count` samples; and the samples that bound them.
+    double floor, ceiling, total
+    Py_ssize_t floor_at, ceiling_at, count
+
+
+cdef inline Interval reread(const double* f, Py_ssize_t count, double weight, double dual) noexcept nogil:
+    # The previous stair could have gone on through all but the last of these samples. If it rose, the last sets the
+    # floor, and only the ceiling has to be looked for; and the other way round if it fell.
+    cdef double sign = copysign(1, dual), total = 0, near = 0, far, bound
+    cdef Py_ssize_t k, near_at = 0
+    for k in range(1, count):
+        total += f[k] - f[0]
+        bound = total * (sign * reciprocals[k])
+        near_at = k if bound <= near else near_at
+        near = min(bound, near)
+    far = (total - 2 * dual) * reciprocals[count - 1]
+    if dual > 0:
+        return Interval(far, near, total - dual, count - 1, near_at, count)
+    return Interval(-near, far, total - dual, near_at, count - 1, count)
+
+
+cdef inline Stair next_stair(const double* f, Py_ssize_t n, double weight, Stair previous) noexcept nogil:
     # A stair at f[0] + d over m samples leaves the dual at m·d − total, which must stay within ±λ and end at 0.
-    cdef double total = -dual, floor = total - weight, ceiling = total + weight, length = 1, share, lower, upper
-    cdef Py_ssize_t k = 1, floor_at = 0, ceiling_at = 0
+    cdef double dual = previous.dual, length, share, lower, upper
+    cdef Py_ssize_t seen = previous.scanned - previous.last - 1
+    cdef Interval d = Interval(-dual - weight, -dual + weight, -dual, 0, 0, 1)
     cdef bint rises
     if n == 1:
-        return Stair(0, 1, f[0] + total, 0)
+        return Stair(0, 1, f[0] - dual, 0)
     if fabs(f[1] - f[0] + dual) > 3 * weight:  # a stair of one sample, the usual kind under a small weight
-        dual = copysign(weight, f[1] - f[0])
-        return Stair(0, 1, f[0] + (total + dual), dual)
-    while k < n - 1:
-        total += f[k] - f[0]
+        return Stair(0, 2, f[0] + (copysign(weight, f[1] - f[0]) - dual), copysign(weight, f[1] - f[0]))
+    if 4 <= seen < min(n, TABULATED):
+        d = reread(f, seen, weight, dual)
+    length = d.count
+    while d.floor <= d.ceiling and d.count < n - 1:
+        d.total += f[d.count] - f[0]
         length += 1
         share = 1 / length
-        lower, upper = (total - weight) * share, (total + weight) * share
-        floor_at = k if lower >= floor else floor_at
-        ceiling_at = k if upper <= ceiling else ceiling_at
-        floor, ceiling = max(lower, floor), min(upper, ceiling)
-        k += 1
-        if floor > ceiling:
-            rises = floor_at > ceiling_at
-            break
-    else:
-        lower = (total + (f[k] - f[0])) / n
-        if floor <= lower <= ceiling:
-            return Stair(k, n, f[0] + lower, 0)
-        rises = lower > ceiling
-    cdef double[2] levels = [floor, ceiling]
-    return Stair(ceiling_at if rises else floor_at, k, f[0] + levels[rises], (2 * rises - 1) * weight)
+        lower, upper = (d.total - weight) * share, (d.total + weight) * share
+        d.floor_at = d.count if lower >= d.floor else d.floor_at
+        d.ceiling_at = d.count if upper <= d.ceiling else d.ceiling_at
+        d.floor, d.ceiling = max(lower, d.floor), min(upper, d.ceiling)
+        d.count += 1
+    rises = d.floor_at > d.ceiling_at
+    if d.floor <= d.ceiling:
+        lower = (d.total + (f[n - 1] - f[0])) / n
+        if d.floor <= lower <= d.ceiling:
+            return Stair(n - 1, n, f[0] + lower, 0)
+        rises, d.count = lower > d.ceiling, n
+    cdef double[2] levels = [d.floor, d.ceiling]
+    cdef double[2] duals = [-weight, weight]
+    return Stair(d.ceiling_at if rises else d.floor_at, d.count, f[0] + levels[rises], duals[rises])
 
 
 cdef hot scan(f64_in f, f64_out u, Py_ssize_t n, double weight, Stair* reached) noexcept nogil:
-    # Go on from reached.last, for some milliseconds. Returns whether the budget is spent.
-    cdef Py_ssize_t start = reached.last + 1, scanned = reached.scanned, pause = scanned + SIGNAL_MASK, k
-    cdef Stair stair = reached[0]
+    # Go on from reached.last, for a stretch. Returns whether the budget is spent.
+    cdef Py_ssize_t start = reached.last + 1, scanned = reached.scanned, pause = scanned + STRETCH, k
+    cdef Stair stair = Stair(0, 0, 0, reached.dual)
     while start < n and scanned < pause and scanned < 2 * n + 6 * start:
-        stair = next_stair(f + start, n - start, weight, stair.dual)
+        stair = next_stair(f + start, n - start, weight, stair)
         if stair.last < 8 and start + 8 <= n:
             for k in range(8):  # one store, and no loop to mispredict; the next stair overwrites the excess
                 u[start + k] = stair.level
@@ -113,23 +144,6 @@ cdef int pass_messages(const double[::1] f, const double[:] w, double weight, do
     return 0
 
 
-def solve(const double[::1] f, w, double weight):
-    """The u that minimizes ½ Σ w (u − f)² + λ Σ |u[i+1] − u[i]|, for w > 0."""
-    cdef Py_ssize_t n = f.shape[0], start
-    cdef Stair reached = Stair(-1, 0, 0, 0)
-    result = np.empty(n)
-    cdef double[::1] u = result
-    if isinstance(w, float):
-        weight, w = weight / w, 1.0
-        with nogil:
-            while not scan(&f[0], &u[0], n, weight, &reached) and reached.last < n - 1:
-                check_signals()
-    start = reached.last + 1
-    if start < n:
-        pass_messages(f[start:], np.broadcast_to(w, n - start), weight, reached.dual, u[start:])
-    return result
-
-
 cdef inline void running_duals(Py_ssize_t count, f64_in keeps, f64_in gains, f64_out p) noexcept nogil:
     # p[k + 1] = keeps[k]·p[k] + gains[k], two at a time, which halves the chain of operations that wait for each other.
     cdef double running = p[0]
@@ -165,34 +179,45 @@ cdef inline void certify_block(
         gap[k] += 0.5 * excess * (excess / w[k] if w else excess)
 
 
-cdef hot certify_line(
-    Py_ssize_t n, f64_in f, f64_in w, f64_in u, double weight, f64_out energy, f64_out gap
+cdef hot certify_range(
+    Py_ssize_t at, Py_ssize_t end, Py_ssize_t n, f64_in f, f64_in w, f64_in u, double weight, double* carried,
+    f64_out energy, f64_out gap,
 ) noexcept nogil:
-    cdef Py_ssize_t at = 0
-    cdef double carried = 0
-    while not w and at + BLOCK < n:  # the usual block, given as constants so that it is compiled on its own
-        certify_block(BLOCK, False, f + at, NULL, u + at, weight, &carried, energy, gap)
+    while not w and at + BLOCK <= min(end, n - 1):  # the usual block, in constants so that it is compiled on its own
+        certify_block(BLOCK, False, f + at, NULL, u + at, weight, carried, energy, gap)
         at += BLOCK
-    while at < n:
+    while at < end:
         certify_block(
-            min(BLOCK, n - at), at + BLOCK >= n, f + at, w + at if w else w, u + at, weight, &carried, energy, gap
+            min(BLOCK, n - at), at + BLOCK >= n, f + at, w + at if w else w, u + at, weight, carried, energy, gap
         )
         at += BLOCK
     return 0
 
 
-def certify(const double[::1] f, w, double weight, const double[::1] u):
-    """The energy of u and a duality gap."""
+def solve(const double[::1] f, w, double weight):
+    """The u that minimizes ½ Σ w (u − f)² + λ Σ |u[i+1] − u[i]| for w > 0, its energy, and its duality gap."""
+    cdef Py_ssize_t n = f.shape[0], certified = 0, end, stretches = 0
+    cdef Stair reached = Stair(-1, 0, 0, 0)
+    result, totals = np.empty(n), np.zeros((2, BLOCK))
+    cdef double[::1] u = result, energy = totals[0], gap = totals[1]
     cdef const double[::1] weights
-    cdef const double* first_weight = NULL
-    cdef double scale = 1
+    cdef const double* unequal = NULL
+    cdef double scale = 1, carried = 0
     if isinstance(w, float):
-        scale = w
+        scale, weight, w = w, weight / w, 1.0
+        with nogil:
+            while not scan(&f[0], &u[0], n, weight, &reached) and reached.last < n - 1:
+                end = reached.last // BLOCK * BLOCK
+                certify_range(certified, end, n, &f[0], NULL, &u[0], weight, &carried, &energy[0], &gap[0])
+                certified, stretches = end, stretches + 1
+                if stretches % 1024 == 0:
+                    check_signals()
     else:
         weights = w
-        first_weight = &weights[0]
-    totals = np.zeros((2, BLOCK))
-    cdef double[:, ::1] sums = totals
+        unequal = &weights[0]
+    if reached.last < n - 1:
+        end = reached.last + 1
+        pass_messages(f[end:], np.broadcast_to(w, n - end), weight, reached.dual, u[end:])
     with nogil:
-        certify_line(f.shape[0], &f[0], first_weight, &u[0], weight / scale, &sums[0, 0], &sums[1, 0])
-    return tuple((scale * totals.sum(axis=1)).tolist())
+        certify_range(certified, n, n, &f[0], unequal, &u[0], weight, &carried, &energy[0], &gap[0])
+    return result, *(scale * totals.sum(axis=1)).tolist()

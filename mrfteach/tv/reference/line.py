@@ -5,7 +5,7 @@ import numpy as np
 from ..._runtime.checks import Floats
 
 
-def solve(f: Floats, w: Floats | float, weight: float) -> Floats:
+def minimize(f: Floats, w: Floats | float, weight: float) -> Floats:
     """The u that minimizes ½ Σ w (u − f)² + λ Σ |u[i+1] − u[i]|, for w > 0.
 
     The message m(x), the least energy so far with the current sample at x, is convex. Its derivative is piecewise
@@ -34,3 +34,9 @@ def certify(f: Floats, w: Floats | float, weight: float, u: Floats) -> tuple[flo
         p[i + 1] = min(max(running, -weight), weight)
     energy = np.sum(pull**2 / w) / 2 + weight * np.abs(jumps).sum()
     return float(energy), float(np.sum((pull - np.diff(p)) ** 2 / w) / 2)
+
+
+def solve(f: Floats, w: Floats | float, weight: float) -> tuple[Floats, float, float]:
+    """The minimum, its energy, and the gap that rounding has left."""
+    u = minimize(f, w, weight)
+    return u, *certify(f, w, weight, u)
