@@ -261,7 +261,7 @@ def trws(
     >>> model = mt.GridMRF(np.random.default_rng(0).integers(9, size=(4, 4, 3)), mt.truncated_quadratic(3, 4))
     >>> result = mt.labeling.trws(model)
     >>> result.energy, round(result.lower_bound, 6)
-    (0.0, 0.0)
+    (45.0, 45.0)
     """
     max_iter, tol = checks.integer("max_iter", max_iter), checks.number("tol", tol, 0)
     watch, merged, best = Watch(keep_every, callback, progress), _merged(model), _Best(model, init)

@@ -169,3 +169,33 @@ def test_results_pickle_and_leave_the_global_generator_alone(backend):
     assert_array_equal(copy.sample(5, rng=0), result.sample(5, rng=0))
     assert_array_equal(copy.marginals, result.marginals)
     assert pickle.dumps(np.random.get_state()) == before  # noqa: NPY002
+
+
+@pytest.mark.parametrize("parents", [[0, 1, 2, 3], [0, 0, 0, 0], [0, 0, 2, 1], [2, 0, 2, 1]])
+@pytest.mark.parametrize("weights", [0.7, [1, 0, 1, 1]])
+def test_edges_that_come_in_order(backend, parents, weights):
+    rng = np.random.default_rng(0)
+    model = mt.MRF(rng.normal(size=(5, 3)), np.c_[parents, 1:5], rng.normal(size=(3, 3)), weights)
+    assert_exact(model, backend)
+    assert mt.trees.max_product(model, backend=backend).labels.tolist() == mt.exact.infer(model).labels.tolist()
+
+
+@pytest.mark.parametrize("labels", [3, 8, 30])
+@pytest.mark.parametrize("weight", [0.5, -0.5])
+def test_twins_agree_when_all_edges_share_one_table(labels, weight):
+    table = np.random.default_rng(0).integers(4, size=(labels, labels))
+    model = random_forest(1, 70, labels, pairwise=table, integers=True).replace(weights=weight)
+    for solve in mt.trees.sum_product, mt.trees.max_product:
+        fast, plain = (solve(model, backend=b) for b in ("fast", "reference"))
+        assert_array_equal(fast.sample(3, rng=0), plain.sample(3, rng=0))
+    assert_array_equal(fast.labels, plain.labels)
+
+
+def test_a_long_chain_is_the_same_across_the_checks_for_signals():
+    rng = np.random.default_rng(0)
+    model = mt.chain(rng.normal(size=(450, 300)), rng.normal(size=(300, 300)))
+    best = mt.trees.max_product(model)
+    assert_allclose(best.max_marginals.min(axis=1), model.energy(best.labels))
+    ends = [mt.trees.sum_product(model, root=root) for root in (0, 449)]
+    assert ends[0].log_z == pytest.approx(ends[1].log_z)
+    assert_allclose(ends[0].marginals, ends[1].marginals, atol=1e-12)

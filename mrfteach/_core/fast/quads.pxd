@@ -9,20 +9,23 @@ cdef extern from *:
     """
     #ifdef __GNUC__
     typedef double quad __attribute__((vector_size(32), aligned(8)));
-    #define quad_min(x, y) ({ quad x_ = (x), y_ = (y), z_; \\
-        _Pragma("GCC unroll 1") for (int i_ = 0; i_ < 4; i_++) z_[i_] = x_[i_] < y_[i_] ? x_[i_] : y_[i_]; z_; })
     #define QUAD 4
     #define splat(x) ((x) - (quad){0})
+    #define EACH(lane) _Pragma("GCC unroll 1") for (int i_ = 0; i_ < 4; i_++) z_[i_] = lane; z_;
+    #define quad_min(x, y) ({ quad x_ = x, y_ = y, z_; EACH(x_[i_] < y_[i_] ? x_[i_] : y_[i_]) })
+    #define if_less(x, y, p, q) ({ quad x_ = x, y_ = y, p_ = p, q_ = q, z_; EACH(x_[i_] < y_[i_] ? p_[i_] : q_[i_]) })
     #else
     typedef double quad;
-    #define quad_min(x, y) ((x) < (y) ? (x) : (y))
     #define QUAD 1
     #define splat(x) (x)
+    #define quad_min(x, y) if_less(x, y, x, y)
+    #define if_less(x, y, p, q) ((x) < (y) ? (p) : (q))
     #endif
     """
     ctypedef double quad
     enum: QUAD
     quad quad_min(quad x, quad y) noexcept nogil
+    quad if_less(quad x, quad y, quad then, quad otherwise) noexcept nogil
     quad splat(double x) noexcept nogil
 
 
@@ -63,7 +66,7 @@ cdef inline Py_ssize_t cheapest(const double* row, Py_ssize_t width) noexcept no
     cdef Py_ssize_t a, best = 0, winner
     for a in range(0, width, 4):
         left, right = lesser(row[a + 1], row[a]), lesser(row[a + 3], row[a + 2])
-        winner = a + _either(right < left, 2 + (row[a + 3] < row[a + 2]), row[a + 1] < row[a])
+        winner = a + 2 * (right < left) + _either(right < left, row[a + 3] < row[a + 2], row[a + 1] < row[a])
         best, low = _either(lesser(right, left) < low, winner, best), lesser(lesser(right, left), low)
     return best
 

@@ -9,12 +9,12 @@ few labels there are. `_core/fast/messages.pyx` has the arithmetic.
 import numpy as np
 
 from cython.parallel cimport prange, threadid
-from libc.math cimport INFINITY, fabs, log
+from libc.math cimport INFINITY, fabs
 from libc.stdint cimport int32_t
 from libc.string cimport memset
 
 from mrfteach._core.fast.messages cimport (
-    Sender, Senders, aligned_rows, arc_weight, first_entry, guarded_product, min_message, send, table_for, to_energies,
+    Sender, Senders, aligned_rows, arc_weight, first_entry, guarded_product, min_message, table_for, to_energies,
     to_weights,
 )
 from mrfteach._core.fast.quads cimport add, cheapest, lower, lowest, padded, total, without
@@ -24,7 +24,7 @@ from mrfteach.labeling.fast.arcs cimport Graph, decode, energy_so_far, graph_of,
 
 
 cdef enum:
-    BATCH = 256  # entries of the messages that are made together
+    BATCH = 256  # entries of the rows that are worked on together
     BLOCK = 256  # nodes or arcs that a thread takes at a time
 
 
@@ -37,24 +37,22 @@ cdef struct Run:
     double damping, relative, absolute
 
 
-cdef struct Share:
-    # One thread's block of nodes or arcs, its scratch, and a number that it adds to the total over the blocks.
-    Py_ssize_t first, last
+cdef struct Batch:
+    # Some nodes or arcs, one thread's scratch with a row for each, and a number to be added up over all batches.
+    Py_ssize_t first, count
     Sender* sender
-    double* rows
+    double* costs
+    double* weights
+    double* sent
+    double* lows  # what was taken off each row of costs
     double tally
 
 
 # The jobs that count are compiled apart for rows of 4 and of 8, for which every loop unrolls.
-ctypedef int (*Job)(const Run* run, Share* share) noexcept nogil
+ctypedef int (*Job)(const Run* run, Batch* batch) noexcept nogil
 
 
-cdef inline void _cavity(const Run* run, Py_ssize_t arc, double* costs, Py_ssize_t width) noexcept nogil:
-    # The sender's belief without what the receiver told it.
-    without(costs, run.beliefs + run.origin[arc] * width, 1, run.messages + (arc ^ 1) * width, width)
-
-
-cdef inline Py_ssize_t _blend(const Run* run, f64_in sent, f64_out messages, Py_ssize_t n) noexcept nogil:
+cdef hot _blend(const Run* run, f64_in sent, f64_out messages, Py_ssize_t n) noexcept nogil:
     # Damp the messages toward the new ones, and count the entries that were not close. What is forbidden stays so.
     cdef double damping = run.damping, relative = run.relative, absolute = run.absolute, old, new
     cdef Py_ssize_t a, moved = 0
@@ -65,17 +63,18 @@ cdef inline Py_ssize_t _blend(const Run* run, f64_in sent, f64_out messages, Py_
     return moved
 
 
-cdef inline Py_ssize_t _send_batch(
-    const Run* run, Sender* sender, double* costs, Py_ssize_t first, Py_ssize_t count, Py_ssize_t width
-) noexcept nogil:
+cdef inline int _compose_of(const Run* run, Batch* batch, Py_ssize_t width) noexcept nogil:
+    cdef Sender* sender = batch.sender
     cdef double temperature = sender.temperature
-    cdef double* weights = costs + count * width
-    cdef double* sent = weights + count * width
-    cdef Py_ssize_t arc, at, a
-    for arc in range(count):
-        at = arc * width
-        _cavity(run, first + arc, costs + at, width)
-        lower(costs + at, costs + at, lowest(costs + at, width), width)
+    cdef double* costs = batch.costs
+    cdef double* weights = batch.weights
+    cdef double* sent = batch.sent
+    cdef Py_ssize_t first = batch.first, count = batch.count, arc, at, a
+    for arc in range(first, first + count):  # the sender's belief, without what the receiver told it
+        at = (arc - first) * width
+        without(costs + at, run.beliefs + run.origin[arc] * width, 1, run.messages + (arc ^ 1) * width, width)
+        batch.lows[arc - first] = lowest(costs + at, width)
+        lower(costs + at, costs + at, batch.lows[arc - first], width)
     if temperature > 0:
         to_weights(costs, 0, temperature, weights, count * width)
     for arc in range(first, first + count):
@@ -89,81 +88,99 @@ cdef inline Py_ssize_t _send_batch(
             min_message(sender, table_for(sender, arc), costs + at, 0, sent + at, width)
     if temperature > 0:
         to_energies(sent, temperature, count * width)
-    return _blend(run, sent, run.messages + first * width, count * width)
-
-
-cdef hot _send_all(const Run* run, Share* share) noexcept nogil:
-    cdef Py_ssize_t width = share.sender.width, first = share.first, count = max(2, BATCH // width & ~1)
-    while first < share.last:
-        count = min(count, share.last - first)
-        if width == 4:
-            share.tally += _send_batch(run, share.sender, share.rows, first, count, 4)
-        elif width == 8:
-            share.tally += _send_batch(run, share.sender, share.rows, first, count, 8)
-        else:
-            share.tally += _send_batch(run, share.sender, share.rows, first, count, width)
-        first += count
     return 0
 
 
-cdef inline int _gather_of(const Run* run, Share* share, Py_ssize_t width) noexcept nogil:
+cdef hot _compose(const Run* run, Batch* batch) noexcept nogil:
+    # The new messages of a batch of arcs.
+    if batch.sender.width == 4:
+        return _compose_of(run, batch, 4)
+    if batch.sender.width == 8:
+        return _compose_of(run, batch, 8)
+    return _compose_of(run, batch, batch.sender.width)
+
+
+cdef int _send(const Run* run, Batch* batch) noexcept nogil:
+    _compose(run, batch)
+    cdef Py_ssize_t width = batch.sender.width
+    batch.tally += _blend(run, batch.sent, run.messages + batch.first * width, batch.count * width)
+    return 0
+
+
+cdef inline int _gather_of(const Run* run, Batch* batch, Py_ssize_t width) noexcept nogil:
     cdef Py_ssize_t i, slot
     cdef double* belief
-    for i in range(share.first, share.last):
+    for i in range(batch.first, batch.first + batch.count):
         belief = run.beliefs + i * width
         lower(belief, run.graph.costs + i * width, 0, width)
         for slot in range(run.graph.first[i], run.graph.first[i + 1]):
             add(belief, belief, run.messages + inward(&run.graph, slot) * width, width)
-    for i in range(share.first, share.last if share.sender.temperature > 0 else 0):
-        run.labels[i] = cheapest(run.beliefs + i * width, width)
+    if batch.sender.temperature > 0:
+        for i in range(batch.first, batch.first + batch.count):
+            run.labels[i] = cheapest(run.beliefs + i * width, width)
     return 0
 
 
-cdef hot _gather(const Run* run, Share* share) noexcept nogil:
-    if share.sender.width <= 8:
-        return _gather_of(run, share, 4) if share.sender.width == 4 else _gather_of(run, share, 8)
-    return _gather_of(run, share, share.sender.width)
+cdef hot _gather(const Run* run, Batch* batch) noexcept nogil:
+    if batch.sender.width == 4:
+        return _gather_of(run, batch, 4)
+    if batch.sender.width == 8:
+        return _gather_of(run, batch, 8)
+    return _gather_of(run, batch, batch.sender.width)
 
 
-cdef hot _decode(const Run* run, Share* share) noexcept nogil:
-    cdef Py_ssize_t width = share.sender.width, i
-    for i in range(share.first, share.last):
-        run.labels[i] = decode(&run.graph, share.sender, run.messages, False, run.labels, i, share.rows, width)
+cdef hot _decode(const Run* run, Batch* batch) noexcept nogil:
+    cdef Py_ssize_t width = batch.sender.width, i
+    for i in range(batch.first, batch.first + batch.count):
+        run.labels[i] = decode(&run.graph, batch.sender, run.messages, False, run.labels, i, batch.costs, width)
     return 0
 
 
-cdef int _energy(const Run* run, Share* share) noexcept nogil:
+cdef int _energy(const Run* run, Batch* batch) noexcept nogil:
     cdef Py_ssize_t i
     cdef double energy = 0
-    for i in range(share.first, share.last):
-        energy += energy_so_far(&run.graph, share.sender, run.labels, i, share.sender.width)
-    share.tally = energy
+    for i in range(batch.first, batch.first + batch.count):
+        energy += energy_so_far(&run.graph, batch.sender, run.labels, i, batch.sender.width)
+    batch.tally += energy
     return 0
 
 
-cdef inline double _soft_min(const Sender* sender, const double* costs, double* spare) noexcept nogil:
-    cdef double low = lowest(costs, sender.width)
-    to_weights(costs, low, sender.temperature, spare, sender.width)
-    return low - sender.temperature * log(total(spare, sender.width))
+cdef hot _soft_minima(Batch* batch, const double* rows, Py_ssize_t count) noexcept nogil:
+    # Leave the soft minimum of each row at the start of batch.weights.
+    cdef Py_ssize_t width = batch.sender.width, row
+    cdef double[BATCH] lows
+    for row in range(count):
+        lows[row] = lowest(rows + row * width, width)
+        lower(batch.costs + row * width, rows + row * width, lows[row], width)
+    to_weights(batch.costs, 0, batch.sender.temperature, batch.weights, count * width)
+    for row in range(count):
+        batch.weights[row] = total(batch.weights + row * width, width)
+    to_energies(batch.weights, batch.sender.temperature, count)
+    for row in range(count):
+        batch.weights[row] += lows[row]
+    return 0
 
 
-cdef hot _bethe(const Run* run, Share* share) noexcept nogil:
-    # An edge's soft minimum over K² pairs is one message and a soft minimum over K labels.
-    cdef Py_ssize_t width = share.sender.width, i, slot, arc
-    cdef double* costs = share.rows
-    cdef double* spare = share.rows + width
-    for i in range(share.first, share.last):
-        share.tally += (1 + run.graph.first[i] - run.graph.first[i + 1]) * _soft_min(
-            share.sender, run.beliefs + i * width, spare
-        )
-        for slot in range(run.graph.first[i], run.graph.first[i + 1]):
-            arc = inward(&run.graph, slot)
-            if arc & 1:
-                _cavity(run, arc, costs, width)
-                share.tally += send(share.sender, arc, costs, spare)
-                _cavity(run, arc ^ 1, costs, width)
-                add(costs, costs, spare, width)
-                share.tally += _soft_min(share.sender, costs, spare)
+cdef int _bethe_of_nodes(const Run* run, Batch* batch) noexcept nogil:
+    cdef const int32_t* first = run.graph.first + batch.first
+    cdef Py_ssize_t row
+    _soft_minima(batch, run.beliefs + batch.first * batch.sender.width, batch.count)
+    for row in range(batch.count):
+        batch.tally += (1 - (first[row + 1] - first[row])) * batch.weights[row]
+    return 0
+
+
+cdef int _bethe_of_edges(const Run* run, Batch* batch) noexcept nogil:
+    # An edge's soft minimum over K² pairs is one over K labels, of the first end's message plus the second end's costs.
+    cdef Py_ssize_t width = batch.sender.width, row
+    _compose(run, batch)
+    for row in range(0, batch.count, 2):
+        add(batch.sent + row // 2 * width, batch.sent + row * width, batch.costs + (row + 1) * width, width)
+    _soft_minima(batch, batch.sent, batch.count // 2)
+    for row in range(0, batch.count, 2):
+        if arc_weight(batch.sender, batch.first + row) != 0:
+            batch.tally += batch.weights[row // 2] + batch.lows[row] + batch.lows[row + 1]
+            batch.tally += table_for(batch.sender, batch.first + row).floor
     return 0
 
 
@@ -217,11 +234,17 @@ cdef class Propagation:
         return whole
 
     cdef void _do(self, Job job, Py_ssize_t block, Py_ssize_t count, int thread) noexcept nogil:
-        cdef Share share = Share(
-            block * BLOCK, min(block * BLOCK + BLOCK, count), &self.senders.each[thread], &self.rows[thread, 0], 0
+        cdef Py_ssize_t width = self.senders.each.width, rows = max(2, BATCH // width & ~1), area = rows * width
+        cdef Py_ssize_t last = min(block * BLOCK + BLOCK, count)
+        cdef double* room = &self.rows[thread, 0]
+        cdef Batch batch = Batch(
+            block * BLOCK, 0, &self.senders.each[thread], room, room + area, room + 2 * area, room + 3 * area, 0
         )
-        job(&self.run, &share)
-        self.tallies[block] = share.tally
+        while batch.first < last:
+            batch.count = min(rows, last - batch.first)
+            job(&self.run, &batch)
+            batch.first += batch.count
+        self.tallies[block] = batch.tally
 
     cdef _receive(self):
         self._total(_gather, self.run.graph.n, self.threads)
@@ -231,9 +254,10 @@ cdef class Propagation:
 
     def step(self, double damping, double relative, double absolute):
         self.run.damping, self.run.relative, self.run.absolute = damping, relative, absolute
-        moved = self._total(_send_all, self.arcs, self.threads)
+        moved = self._total(_send, self.arcs, self.threads)
         self._receive()
         return moved == 0
 
     def free_energy(self):
-        return self.run.graph.floor + self._total(_bethe, self.run.graph.n, self.threads)
+        nodes = self._total(_bethe_of_nodes, self.run.graph.n, self.threads)
+        return self.run.graph.floor + nodes + self._total(_bethe_of_edges, self.arcs, self.threads)

@@ -2,6 +2,7 @@
 
 from libc.stdint cimport int32_t
 
+from mrfteach._core.fast.lanes cimport fetch_line
 from mrfteach._core.fast.messages cimport first_entry
 
 
@@ -15,6 +16,11 @@ cdef struct Tree:
 cdef inline Tree tree_of(forest):
     _, order, parent, arc = forest
     return Tree(len(order), <int32_t*>first_entry(order), <int32_t*>first_entry(parent), <int32_t*>first_entry(arc))
+
+
+cdef inline void fetch_row(const Tree* tree, Py_ssize_t place, const double* rows, Py_ssize_t width) noexcept nogil:
+    # Ask for the start of a row that a walk will soon reach. The processor cannot guess which that is.
+    fetch_line(rows + tree.order[min(place + 32, tree.n - 1)] * width)
 
 
 cdef inline Py_ssize_t nodes_between_signals(Py_ssize_t work_per_node) noexcept nogil:

@@ -12,13 +12,15 @@ from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memset
 
 from mrfteach._core.fast.messages cimport (
-    DENSE, TINY, Sender, Senders, Table, add_row, aligned_rows, first_entry, table_for, to_weights,
+    DENSE, FEW_LABELS, TINY, Sender, Senders, Table, add_row, aligned_rows, first_entry, table_for, to_weights,
 )
-from mrfteach._core.fast.quads cimport cheapest, lower, lowest, multiply, total
+from mrfteach._core.fast.quads cimport (
+    QUAD, cheapest, if_less, lower, lowest, multiply, quad, quad_min, quads, splat, total,
+)
 from mrfteach._runtime.fast.machine cimport check_signals
 from mrfteach._runtime.fast.simd cimport hot
 from mrfteach._runtime.fast.threefry cimport Key, fill_uniforms, key_of, uniform_at
-from mrfteach.trees.fast.view cimport Tree, nodes_between_signals, tree_of
+from mrfteach.trees.fast.view cimport Tree, fetch_row, nodes_between_signals, tree_of
 
 
 cdef enum:
@@ -97,6 +99,7 @@ cdef inline int _draw_of(_Walk walk, Draws draws, Py_ssize_t first, Py_ssize_t l
     cdef double* running
     cdef double so_far
     for place in range(first, last):
+        fetch_row(&tree, place, walk.beliefs, width)
         i = tree.order[place]
         parent = tree.parent[i]
         if draws.count == 1:
@@ -166,29 +169,45 @@ def conditionals(forest, subtrees, double temperature, const int32_t[::1] nodes)
     return result
 
 
+cdef inline Py_ssize_t _cheapest_given(
+    const Table* table, const double* belief, Py_ssize_t a, Py_ssize_t width
+) noexcept nogil:
+    # With few labels it is quicker to choose for every label of the parent, one to a lane, than to wait for its own.
+    cdef double[TINY] choices
+    cdef quad low, cost, best
+    cdef Py_ssize_t q, b
+    for q in range(width // QUAD):
+        low, best = splat(belief[0]) + splat(table.strength) * quads(table.costs)[q], splat(0.0)
+        for b in range(1, width):
+            cost = splat(belief[b]) + splat(table.strength) * quads(table.costs + b * width)[q]
+            best = if_less(cost, low, splat(<double>b), best)
+            low = quad_min(cost, low)
+        quads(choices)[q] = best
+    return <Py_ssize_t>choices[a]
+
+
 cdef inline int _choose_of(
     _Walk walk, Py_ssize_t first, Py_ssize_t last, int32_t* x, double* regrets, Py_ssize_t width
 ) noexcept nogil:
     cdef Tree tree = walk.tree
-    cdef Py_ssize_t place, i = -1, best = 0, a, b
-    cdef const Table* table
-    cdef double[TINY] registers
-    memset(registers, 0, sizeof(registers))
+    cdef Py_ssize_t place, i
+    cdef const double* belief
     for place in range(first, last):
-        a, i = i, tree.order[place]
+        fetch_row(&tree, place, walk.beliefs, width)
+        i = tree.order[place]
+        belief = walk.beliefs + i * width
         if tree.parent[i] < 0:
-            lower(walk.costs, walk.beliefs + i * width, 0, width)
-        elif width <= TINY and walk.one_table and not regrets:  # the whole step stays in registers
-            table, a = table_for(walk.sender, tree.arc[i] ^ 1), best if tree.parent[i] == a else x[tree.parent[i]]
-            for b in range(width):
-                registers[b] = walk.beliefs[i * width + b] + table.strength * table.costs[a * width + b]
-            x[i] = best = cheapest(registers, width)
+            lower(walk.costs, belief, 0, width)
+        elif width <= TINY and walk.one_table and not regrets:
+            x[i] = _cheapest_given(table_for(walk.sender, tree.arc[i]), belief, x[tree.parent[i]], width)
             continue
         else:
-            add_row(walk.sender, tree.arc[i] ^ 1, x[tree.parent[i]], walk.beliefs + i * width, walk.costs, width)
-        x[i] = best = cheapest(walk.costs, width)
+            if width <= FEW_LABELS and walk.sender.table_step == 0:
+                table_for(walk.sender, tree.arc[i] ^ 1)  # `add_row` is quicker from a table that is loaded
+            add_row(walk.sender, tree.arc[i] ^ 1, x[tree.parent[i]], belief, walk.costs, width)
+        x[i] = cheapest(walk.costs, width)
         if regrets:
-            regrets[place], walk.costs[best] = -walk.costs[best], INFINITY
+            regrets[place], walk.costs[x[i]] = -walk.costs[x[i]], INFINITY
             regrets[place] += lowest(walk.costs, width)
     return 0
 
