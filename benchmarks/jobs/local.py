@@ -59,12 +59,11 @@ def annealing(side):
 
 
 def icm(side):
+    """The order decides which local minimum ICM finds, so the peer takes the checkerboard too."""
     model = mt.GridMRF(noisy_levels(side, 8), mt.potts(8), 0.8)
-    return Race(
-        lambda: mt.labeling.icm(model.replace()),
-        {"numba": peers.sweeps(model, np.zeros(1000))},
-        energies(model, 1 / side),
-    )
+    order = np.argsort(np.indices(model.shape).sum(axis=0).ravel() % 2, kind="stable")
+    peer = peers.sweeps(model, np.zeros(1000), order)
+    return Race(lambda: mt.labeling.icm(model.replace()), {"numba": peer}, energies(model, 1e-9))
 
 
 for k in 2, 8:

@@ -1,4 +1,4 @@
-"""Single-site methods without mrfteach: tuned numba loops in raster order. No package that we know of is faster."""
+"""Single-site methods without mrfteach: tuned numba loops, by default in raster order."""
 
 import functools
 
@@ -33,11 +33,11 @@ def potts_gibbs(unary, weight, sweeps):
 
 
 @numba.njit(fastmath=True)
-def _sweeps(unary, table, first, neighbor, temperatures, x, rng):
+def _sweeps(unary, table, first, neighbor, temperatures, order, x, rng):
     field = np.empty(len(table))
     for temperature in temperatures:
         moved = False
-        for i in range(len(x)):
+        for i in order:
             for a in range(len(field)):
                 field[a] = unary[i, a]
             for j in neighbor[first[i] : first[i + 1]]:
@@ -59,8 +59,9 @@ def _sweeps(unary, table, first, neighbor, temperatures, x, rng):
     return x
 
 
-def sweeps(model, temperatures):
+def sweeps(model, temperatures, order=None):
     """Gibbs sweeps, or at temperature 0 ICM, for any symmetric table and one weight. The neighbor lists are free."""
     table, (first, neighbor, *_) = model.uniform_weight * model.pairwise, model.adjacency
     run = functools.partial(_sweeps, model.node_costs, table, first, neighbor, np.array(temperatures, float))
-    return lambda: run(model.node_costs.argmin(1), np.random.default_rng(0))
+    order = np.arange(model.n_nodes) if order is None else order
+    return lambda: run(order, model.node_costs.argmin(1), np.random.default_rng(0))

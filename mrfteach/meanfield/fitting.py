@@ -24,9 +24,8 @@ METHODS = ("cccp", "coordinate", "parallel", "gradient")
 MAX_ITER = 5000
 MARGIN = 1.1  # with the very least shift that descends, a zigzag about a fixed point would hardly die out
 TILT = 2e-3  # toward the low labels, and each node by its own amount: that breaks symmetries of labels and of nodes
-LARGE = (
-    2**17
-)  # marginals; a larger model is tested for convergence at every eighth step, since steps are faster together
+TOGETHER = 8  # steps, which the fast kernel takes in one pass over memory if nothing comes between them
+LARGE = 2**17  # marginals, beyond which that matters more than stopping at the very first chance
 
 
 class MeanField(Result):
@@ -78,7 +77,7 @@ def fit(
     init : marginals or a labeling, optional
         Mass on what the model forbids is dropped. The default is uniform, but for a tilt.
     rng : seed, Generator or None
-        Draws the tilt: about 0.1% a label, given at the default start and at each change of temperature, so that q
+        Draws the tilt: about 0.1% a label, given at the default start and as the temperature changes, so that q
         cannot sit on a symmetric saddle. The default seed makes the fit repeatable.
     backend : "fast" or "reference"
     keep_every, callback, progress
@@ -172,6 +171,17 @@ def shift_for(method: Method, stiffnesses: Floats, temperature: float) -> Floats
     return MARGIN * np.maximum(stiffnesses / 4 - temperature / 2, 0)
 
 
+def _stage_ends(schedule: Floats) -> list[int]:
+    """Where q is tilted, and the end. It is tilted at changes of temperature: a few steps apart, and at the last."""
+    # A single temperature is not repeated in memory, and has no change to look for.
+    changes = (np.flatnonzero(np.diff(schedule)) + 1).tolist() if schedule.strides[0] else []
+    starts = [0]
+    for t in changes:
+        if t >= starts[-1] + TOGETHER or t == changes[-1]:
+            starts.append(t)
+    return [*starts[1:], len(schedule)]
+
+
 class _Descent:
     """The outer loop, for either kernel: temperatures, shifts, tilts and the rule for stopping."""
 
@@ -179,26 +189,26 @@ class _Descent:
         self.q, self.method, self.schedule, self.tol = q, method, schedule, tol
         self.steps = q.steps_in_turn if method == "coordinate" else q.steps_at_once
         self.stiffnesses = stiffness(model) if method in ("cccp", "gradient") else None
-        # A single temperature is not repeated in memory, and has no change to look for.
-        changes = (np.flatnonzero(np.diff(schedule)) + 1).tolist() if schedule.strides[0] else []
-        self.stage_ends = deque([*changes, len(schedule)])
-        self.test_every = checks.MAX_STEPS if tol == 0 else 8 if model.unary.size > LARGE else 1
+        self.stage_ends = deque(_stage_ends(schedule))
+        self.test_every = checks.MAX_STEPS if tol == 0 else TOGETHER if model.unary.size > LARGE else 1
         self.energies_before: list[float] = []
         self.entropies: list[float] = []
 
     def advance(self, first: int, count: int) -> int | None:
         t = first
         while t < first + count:
-            temperature, cooled = float(self.schedule[t]), t == self.stage_ends[0]
-            if cooled:
+            if tilting := t == self.stage_ends[0]:
                 self.stage_ends.popleft()
                 untilted = self.q.mean_energy()
                 self.q.tilt(TILT)
-            if self.stiffnesses is not None and (cooled or t == 0):
-                self.q.set_shift(shift_for(self.method, self.stiffnesses, temperature))
-            end = min(first + count, self.stage_ends[0], t + self.test_every - t % self.test_every)
-            energies, entropies, changes = self.steps(temperature, end - t).T.tolist()
-            self.energies_before += [untilted, *energies[1:]] if cooled else energies
+            if self.stiffnesses is not None and (tilting or t == 0):
+                coldest = self.schedule[t : min(t + TOGETHER, self.stage_ends[0])].min()
+                self.q.set_shift(shift_for(self.method, self.stiffnesses, coldest))
+            end = min(first + count, self.stage_ends[0])
+            if len(self.stage_ends) == 1:
+                end = min(end, t + self.test_every - t % self.test_every)
+            energies, entropies, changes = self.steps(np.array(self.schedule[t:end])).T.tolist()
+            self.energies_before += [untilted, *energies[1:]] if tilting else energies
             self.entropies += entropies
             t = end
             if self.has_converged(t, changes[-1]):

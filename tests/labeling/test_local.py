@@ -98,6 +98,14 @@ def test_marginals_count_the_sweeps_after_the_burn_in(backend):
     assert np.array_equal(stopped.marginals, np.eye(3)[run.history[1]])
 
 
+@pytest.mark.parametrize("k", [2, 300])
+@pytest.mark.parametrize("counted", [254, 255, 256, 700])
+def test_counts_do_not_overflow(counted, k):
+    model = random_grid(0, (2, 3), pairwise=mt.potts(k)).condition({0: k - 1})
+    run = gibbs(model, counted + 3, burn_in=3, keep_every=1, rng=0)
+    assert np.array_equal(run.marginals, np.eye(k)[run.history[3:]].mean(axis=0))
+
+
 @pytest.mark.parametrize("connectivity", [4, 8])
 def test_sweeps_that_travel_together_equal_single_ones(connectivity):
     model = random_grid(0, (301, 70), pairwise=mt.potts(3), connectivity=connectivity)

@@ -156,10 +156,10 @@ def test_annealing_breaks_a_symmetry_among_some_of_the_labels(backend):
 
 
 def test_annealing_finds_a_lower_minimum_of_a_spin_glass():
-    model = mt.ising.model((16, 16), coupling=np.random.default_rng(0).normal(size=(16, 16, 2)))
-    assert (
-        anneal(model, temperature=0.2).free_energy < fit(model, method="coordinate", temperature=0.2).free_energy - 10
-    )
+    for seed in range(10):
+        model = mt.ising.model((16, 16), coupling=np.random.default_rng(seed).normal(size=(16, 16, 2)))
+        quenched = fit(model, method="coordinate", temperature=0.2)
+        assert anneal(model, temperature=0.2).free_energy < quenched.free_energy - 1
 
 
 @pytest.mark.parametrize("method", METHODS)

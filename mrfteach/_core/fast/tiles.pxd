@@ -1,5 +1,7 @@
 from libc.stdint cimport int32_t, int64_t
 
+from mrfteach._core.fast.lanes cimport LANES, fetch
+
 
 cdef struct Tile:
     int64_t start, lanes, degree, first_arc, first_weight
@@ -84,19 +86,33 @@ cdef inline Py_ssize_t table_of(const Visit* v, Py_ssize_t arc, Py_ssize_t lane)
     return v.layout.tables[v.tile.first_arc + arc * v.tile.lanes + lane]
 
 
+cdef inline Py_ssize_t _rows_of(
+    const Visit* v, const double* rows, Py_ssize_t* lanes, Py_ssize_t* starts
+) noexcept nogil:
+    # Lists the lanes that are not gaps, with where their rows of an (N, K) array start, and returns how many they are.
+    cdef Py_ssize_t lane, node, count = 0, k = v.layout.labels
+    for lane in range(v.tile.lanes):
+        node = v.layout.nodes[v.tile.start + lane]
+        lanes[count], starts[count] = lane, node * k
+        count += node >= 0
+        fetch(rows + (node + 2 * LANES) * k, 8 * k + 56)  # on a grid, that is the next tile's
+    return count
+
+
 cdef inline void from_rows(const Visit* v, const double* rows, double* block, double first, double rest) noexcept nogil:
     # From an (N, K) array to the tile's (K, lanes) block. A gap gets `first` for label 0 and `rest` for the others.
-    cdef const int32_t* nodes = v.layout.nodes + v.tile.start
-    cdef Py_ssize_t a, lane, k = v.layout.labels, n = v.tile.lanes
-    for a in range(k):
-        for lane in range(n):
-            block[a * n + lane] = rows[nodes[lane] * k + a] if nodes[lane] >= 0 else rest if a else first
+    cdef Py_ssize_t[LANES] lanes, starts
+    cdef Py_ssize_t a, i, n = v.tile.lanes, count = _rows_of(v, rows, lanes, starts)
+    for a in range(v.layout.labels):
+        for i in range(n if count < n else 0):
+            block[a * n + i] = rest if a else first
+        for i in range(count):
+            block[a * n + lanes[i]] = rows[starts[i] + a]
 
 
 cdef inline void to_rows(const Visit* v, const double* block, Py_ssize_t stride, double* rows) noexcept nogil:
-    cdef const int32_t* nodes = v.layout.nodes + v.tile.start
-    cdef Py_ssize_t a, lane, k = v.layout.labels, n = v.tile.lanes
-    for a in range(k):
-        for lane in range(n):
-            if nodes[lane] >= 0:
-                rows[nodes[lane] * k + a] = block[a * stride + lane]
+    cdef Py_ssize_t[LANES] lanes, starts
+    cdef Py_ssize_t a, i, count = _rows_of(v, rows, lanes, starts)
+    for a in range(v.layout.labels):
+        for i in range(count):
+            rows[starts[i] + a] = block[a * stride + lanes[i]]

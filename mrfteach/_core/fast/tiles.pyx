@@ -12,13 +12,14 @@ from cython.parallel cimport prange
 from libc.math cimport ceil
 from libc.stdint cimport int32_t, int64_t, uint8_t
 
-from mrfteach._core.fast.lanes cimport LANES, fetch
+from mrfteach._core.fast.lanes cimport LANES
 from mrfteach._runtime.fast.machine cimport check_signals, threads_for
 from mrfteach._runtime.fast.simd cimport hot
 
 
 cdef enum:
     DEPTH = 8  # steps that travel together
+    STRIDE = 16  # places that a stage takes before the next has its turn
     NANOSECONDS_BETWEEN_SIGNALS = 30_000_000
 
 
@@ -33,26 +34,26 @@ cdef struct Wave:
     double tile_time  # in nanoseconds, roughly
 
 
+cdef void _stage(const Wave* wave, Py_ssize_t stage, Py_ssize_t first, Py_ssize_t last, double* scratch) noexcept nogil:
+    cdef Visit visit = wave.first
+    cdef Py_ssize_t place, color, step = stage // wave.turns, turn = stage % wave.turns
+    cdef Tally* tallies = wave.first.tally + step * wave.tallies_per_step
+    visit.step, visit.scratch = wave.first.step + step, scratch
+    for place in range(max(first, 0), min(last, wave.length)):
+        for color in range(turn, turn + wave.colors // wave.turns):
+            visit.tile = wave.first.tile + color * wave.length + place
+            visit.tally = tallies + color * wave.length + place
+            wave.visitor(&visit)
+
+
 cdef void _pass(const Wave* wave, Py_ssize_t low, Py_ssize_t high, Py_ssize_t slope, double* scratch) noexcept nogil:
     # Stage s visits the places from low + slope·s to high − slope·s, and keeps `reach` places behind stage s − 1.
-    cdef Visit visit = wave.first
-    cdef Py_ssize_t front, step, turn, stage, place, tile
-    visit.scratch = scratch
-    for front in range(max(low, 0), min(high, wave.length) + 2 * wave.stages * wave.reach):
-        step = turn = 0
+    cdef Py_ssize_t stage, place, front = max(low, 0)
+    while front < min(high, wave.length) + 2 * wave.stages * wave.reach:
         for stage in range(wave.stages):
             place = front - stage * wave.reach
-            if max(low + slope * stage, 0) <= place < min(high - slope * stage, wave.length):
-                tile = turn * wave.length + place
-                while tile < (turn + 1 if wave.turns > 1 else wave.colors) * wave.length:
-                    visit.step, visit.tile = wave.first.step + step, wave.first.tile + tile
-                    visit.tally = wave.first.tally + step * wave.tallies_per_step + tile
-                    fetch(visit.tile + 1, 64)
-                    wave.visitor(&visit)
-                    tile += wave.length
-            turn += 1
-            if turn == wave.turns:
-                step, turn = step + 1, 0
+            _stage(wave, stage, max(place, low + slope * stage), min(place + STRIDE, high - slope * stage), scratch)
+        front += STRIDE
 
 
 cdef void _piece(const Wave* wave, Py_ssize_t piece, Py_ssize_t pieces, double* scratch) noexcept nogil:
@@ -77,7 +78,7 @@ cdef int _send(const Wave* wave, double[:, ::1] scratch) except -1 nogil:
         if count == 1:
             _piece(wave, done, pieces, &scratch[0, 0])
         else:
-            for thread in prange(count, schedule="static", num_threads=count):
+            for thread in prange(count, schedule="static", num_threads=<int>count):
                 _piece(wave, done + thread, pieces, &scratch[thread, 0])
         done += count
         if time > NANOSECONDS_BETWEEN_SIGNALS:

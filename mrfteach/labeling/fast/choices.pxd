@@ -1,19 +1,20 @@
 # From a tile's fields, a (K, lanes) block, to its labels: drawn at a temperature, or the cheapest.
 
 from libc.math cimport exp, fabs, fabsf
-from libc.stdint cimport int32_t, uint32_t
+from libc.stdint cimport int32_t, uint8_t, uint32_t
 from libc.string cimport memcpy
 
 from mrfteach._core.fast.lanes cimport LANES, fetch, lowest_of
 from mrfteach._runtime.fast.simd cimport f32_out, f64_in, i32_out
+from mrfteach._runtime.fast.threefry cimport to_uniform
 
 
 cdef struct Draws:
     double temperature
-    double[LANES] uniforms
+    uint32_t[LANES] bits  # of the uniforms
     float* running  # room for a block
     const double* next_costs  # two blocks to fetch meanwhile
-    const int32_t* next_visits
+    const uint8_t* next_counts
 
 
 cdef inline void draw(const Draws* draws, f64_in field, Py_ssize_t k, Py_ssize_t n, i32_out x) noexcept nogil:
@@ -28,7 +29,7 @@ cdef inline void draw(const Draws* draws, f64_in field, Py_ssize_t k, Py_ssize_t
     lowest_of(field, k, n, lowest)
     _accumulate(draws, field, lowest, k, n, running, total)
     for lane in range(n):
-        mark[lane] = <float>draws.uniforms[lane] * total[lane]
+        mark[lane] = <float><int32_t>(draws.bits[lane] >> 1) * <float>(1.0 / 2147483648.0) * total[lane]
         x[lane], closest[lane] = running[lane] <= mark[lane], fabsf(running[lane] - mark[lane])
     for a in range(1, k - 1):
         for lane in range(n):
@@ -38,7 +39,7 @@ cdef inline void draw(const Draws* draws, f64_in field, Py_ssize_t k, Py_ssize_t
         doubts |= closest[lane] < error * total[lane]
     for lane in range(n if doubts else 0):
         if closest[lane] < error * total[lane]:
-            x[lane] = _draw_exactly(field + lane, k, n, lowest[lane], draws.temperature, draws.uniforms[lane])
+            x[lane] = _draw_exactly(field + lane, k, n, lowest[lane], draws.temperature, to_uniform(draws.bits[lane]))
 
 
 cdef inline void _accumulate(
@@ -50,7 +51,7 @@ cdef inline void _accumulate(
         total[lane] = -0.0
     for a in range(k):
         fetch(draws.next_costs + a * n, 8 * n)
-        fetch(draws.next_visits + a * n, 4 * n)
+        fetch(draws.next_counts + a * n, n)
         for lane in range(n):
             total[lane] += _rough_power_of_two(<float>((lowest[lane] - field[a * n + lane]) * scale))
             running[a * n + lane] = total[lane]
@@ -89,9 +90,9 @@ cdef inline void first_within(f64_in field, f64_in limit, Py_ssize_t k, Py_ssize
     cdef Py_ssize_t a, lane
     for lane in range(n):
         label[lane] = <int32_t>k - 1
-    for a in range(k - 2, -1, -1):
+    for a in range(k - 1):
         for lane in range(n):
-            label[lane] = <int32_t>a if field[a * n + lane] <= limit[lane] else label[lane]
+            label[lane] = min(label[lane], <int32_t>(a if field[a * n + lane] <= limit[lane] else k))
 
 
 cdef inline bint take_cheapest(f64_in field, Py_ssize_t k, Py_ssize_t n, i32_out x) noexcept nogil:

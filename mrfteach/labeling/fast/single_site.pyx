@@ -8,18 +8,20 @@ still in cache, and each edge is counted by its later end.
 
 import numpy as np
 
-from libc.stdint cimport int32_t
+from libc.stdint cimport int32_t, uint8_t, uint64_t
+from libc.string cimport memcpy
 
-from mrfteach._core.fast.lanes cimport LANES, clear, lane_sum, lowest_of, scale_into
+from mrfteach._core.fast.lanes cimport LANES, clear, fetch, lane_sum, lowest_of, scale_into
 from mrfteach._core.fast.tiles cimport Tiles, Visit, neighbor_of, table_of, to_rows, unary_of, weights_of
-from mrfteach._runtime.fast.simd cimport f64_in, f64_out, hot, i32_in, i32_out
-from mrfteach._runtime.fast.threefry cimport Key, fill_uniforms, key_of
+from mrfteach._runtime.fast.simd cimport f64_in, f64_out, hot, i32_in, i32_out, u8_out
+from mrfteach._runtime.fast.threefry cimport Key, fill_words, key_of
 from mrfteach.labeling.fast.choices cimport Draws, draw, first_within, take_cheapest
 
 
 cdef struct Sweeps:
     int32_t* x
-    int32_t* visits  # laid out like the unary costs
+    uint8_t* recent  # counts, laid out like the unary costs: a byte each, which is a quarter of the memory to pass
+    int32_t* earlier  # where those are emptied before they overflow
     const double* tables  # [table_of(arc), neighbor's label, own label]; NULL for a Potts table, which has two values:
     double same, different
     const double* temperatures  # NULL for ICM
@@ -95,9 +97,27 @@ cdef inline void _fields(const Visit* v, Py_ssize_t n, double* field) noexcept n
             _add_potts(v, first, n, field, field)
 
 
-cdef inline void _count(const Visit* v, Py_ssize_t n, i32_in x, i32_out visits, f64_out energy) noexcept nogil:
-    # Counts the new labels, and sets `energy` to their unary costs.
+cdef inline void _count(const Visit* v, Py_ssize_t n, i32_in x, u8_out recent, i32_out earlier) noexcept nogil:
     cdef const Sweeps* job = <const Sweeps*>v.job
+    cdef Py_ssize_t a, lane, k = v.layout.labels, counted = job.first + v.step + 1 - job.count_from
+    cdef uint8_t[LANES] low
+    if counted <= 0:
+        return
+    if k <= 256:
+        for lane in range(n):
+            low[lane] = <uint8_t>x[lane]
+        for a in range(k):
+            for lane in range(n):
+                recent[a * n + lane] += low[lane] == <uint8_t>a
+    else:
+        for lane in range(n):
+            recent[x[lane] * n + lane] += 1
+    if counted % 255 == 0:
+        for a in range(k * n):
+            earlier[a], recent[a] = earlier[a] + recent[a], 0
+
+
+cdef inline void _unary_costs(const Visit* v, Py_ssize_t n, i32_in x, f64_out energy) noexcept nogil:
     cdef const double* unary = unary_of(v)
     cdef Py_ssize_t a, lane
     cdef double cost
@@ -107,9 +127,6 @@ cdef inline void _count(const Visit* v, Py_ssize_t n, i32_in x, i32_out visits, 
         for lane in range(n):
             cost = unary[a * n + lane]
             energy[lane] = cost if x[lane] == <int32_t>a else energy[lane]
-    for a in range(v.layout.labels if job.first + v.step >= job.count_from else 0):
-        for lane in range(n):
-            visits[a * n + lane] += x[lane] == <int32_t>a
 
 
 cdef inline void _add_settled_edges(const Visit* v, Py_ssize_t n, i32_in x, f64_out energy) noexcept nogil:
@@ -142,18 +159,21 @@ cdef inline void _update(const Visit* v, Py_ssize_t n) noexcept nogil:
     cdef const Sweeps* job = <const Sweeps*>v.job
     cdef Py_ssize_t k = v.layout.labels
     cdef int32_t* x = job.x + v.tile.start
-    cdef int32_t* visits = job.visits + v.tile.start * k
+    cdef uint8_t* recent = job.recent + v.tile.start * k
     cdef double[LANES] energy
+    cdef uint64_t[LANES] words
     cdef Draws draws
     _fields(v, n, v.scratch)
     if job.temperatures:
-        fill_uniforms(job.key, job.first + v.step, 0, v.tile.start, n, draws.uniforms)
+        fill_words(job.key, job.first + v.step, 0, v.tile.start // 2, (v.tile.start % 2 + n + 1) // 2, words)
+        memcpy(draws.bits, <char*>words + 4 * (v.tile.start % 2), 4 * n)  # a uniform is half a word, the low half first
         draws.temperature, draws.running = job.temperatures[v.step], <float*>(v.scratch + k * LANES)
-        draws.next_costs, draws.next_visits = unary_of(v) + k * n, visits + k * n
+        draws.next_costs, draws.next_counts = unary_of(v) + k * n, recent + k * n
         draw(&draws, v.scratch, k, n, x)
     else:
         v.tally.change = take_cheapest(v.scratch, k, n, x)
-    _count(v, n, x, visits, energy)
+    _count(v, n, x, recent, job.earlier + v.tile.start * k)
+    _unary_costs(v, n, x, energy)
     _add_settled_edges(v, n, x, energy)
     v.tally.energy = lane_sum(energy, n)
 
@@ -168,22 +188,26 @@ cdef hot _sweep(const Visit* v) noexcept nogil:
 
 cdef hot _start_at_cheapest(const Visit* v) noexcept nogil:
     cdef double[LANES] lowest
+    fetch(unary_of(v) + v.layout.labels * v.tile.lanes, 8 * v.layout.labels * v.tile.lanes)
     lowest_of(unary_of(v), v.layout.labels, v.tile.lanes, lowest)
     first_within(unary_of(v), lowest, v.layout.labels, v.tile.lanes, (<const Sweeps*>v.job).x + v.tile.start)
     return 0
 
 
 cdef struct Shares:
-    const int32_t* visits
+    const uint8_t* recent
+    const int32_t* earlier
     double counted
     double* rows
 
 
 cdef hot _write_shares(const Visit* v) noexcept nogil:
     cdef Shares job = (<const Shares*>v.job)[0]
-    cdef Py_ssize_t entry, k = v.layout.labels
-    for entry in range(k * v.tile.lanes):
-        v.scratch[entry] = job.visits[v.tile.start * k + entry] / job.counted
+    cdef Py_ssize_t entry, first = v.tile.start * v.layout.labels
+    cdef int32_t earlier
+    for entry in range(v.layout.labels * v.tile.lanes):
+        earlier = job.earlier[first + entry] if job.counted >= 255 else 0  # untouched memory costs nothing
+        v.scratch[entry] = (earlier + job.recent[first + entry]) / job.counted
     to_rows(v, v.scratch, v.tile.lanes, job.rows)
     return 0
 
@@ -202,7 +226,8 @@ cdef class Chain(Tiles):
         table, k = model.pairwise, model.n_labels
         Tiles.__init__(self, model, tiling, 2 * k)
         self.job.x = <int32_t*>self.zeros(4 * self.layout.slots)
-        self.job.visits = <int32_t*>self.zeros(4 * (self.layout.slots + LANES) * k)
+        self.job.recent = <uint8_t*>self.zeros((self.layout.slots + LANES) * k)
+        self.job.earlier = <int32_t*>self.zeros(4 * self.layout.slots * k)
         if _is_potts(table):
             self.job.same, self.job.different = table[0, 0], table[0, k - 1]
         else:
@@ -239,6 +264,6 @@ cdef class Chain(Tiles):
     def frequencies(self, double counted):
         result = np.empty((self.n_nodes, self.layout.labels))
         cdef double[:, ::1] rows = result
-        cdef Shares job = Shares(self.job.visits, counted, &rows[0, 0])
+        cdef Shares job = Shares(self.job.recent, self.job.earlier, counted, &rows[0, 0])
         self.run(_write_shares, &job)
         return result

@@ -24,7 +24,8 @@ cdef struct Steps:
     double* old[2]  # for even and for odd steps: where the marginals are,
     double* new[2]  # and where the new ones go; NULL to measure the energy alone
     const double* shift  # one a slot, or NULL
-    double temperature
+    const double* temperatures
+    bint in_turn  # then each temperature has two steps
     Table table
 
 
@@ -54,11 +55,11 @@ cdef inline double _exponentiate(const Visit* v, Py_ssize_t n, f64_out field, f6
     cdef double[LANES] lowest, total, moment
     cdef Py_ssize_t a, lane, k = v.layout.labels
     cdef Py_ssize_t below = neighbor_of(v, v.tile.degree - 1, 0) if v.layout.shifts else v.tile.start
-    cdef double t, weight
+    cdef double t, weight, temperature = job.temperatures[v.step >> job.in_turn]
     for lane in range(n):
-        scale[lane], total[lane], moment[lane] = 1.4426950408889634 / job.temperature, -0.0, -0.0
+        scale[lane], total[lane], moment[lane] = 1.4426950408889634 / temperature, -0.0, -0.0
     for lane in range(n if job.shift else 0):
-        scale[lane] = 1.4426950408889634 / (job.temperature + job.shift[v.tile.start + lane])
+        scale[lane] = 1.4426950408889634 / (temperature + job.shift[v.tile.start + lane])
     lowest_of(field, k, n, lowest)
     for a in range(k):
         fetch(unary_of(v) + (k + a) * n, 8 * n)
@@ -175,8 +176,9 @@ cdef hot _read(const Visit* v) noexcept nogil:
     clear(largest, n)
     clear(best, n)
     for a in range(v.layout.labels):
+        fetch(q + a * job.plane + n, 8 * n)
         for lane in range(n):
-            best[lane] = <double>a if q[a * job.plane + lane] > largest[lane] else best[lane]
+            best[lane] = max(best[lane], <double>a if q[a * job.plane + lane] > largest[lane] else 0.0)
             largest[lane] = max(largest[lane], q[a * job.plane + lane])
     to_rows(v, q, job.plane, job.rows)
     for lane in range(n):
@@ -236,25 +238,25 @@ cdef class Marginals(Tiles):
         cdef Edit job = Edit(self.q, self.job.plane, NULL, NULL, False, tilt, &self.key)
         self.run(_load, &job)
 
-    def steps_at_once(self, double temperature, Py_ssize_t count):
+    def steps_at_once(self, const double[::1] temperatures):
         self.job.old, self.job.new = [self.q, self.spare], [self.spare, self.q]
-        self.job.temperature, self.job.shift = temperature, self.shift
-        tallies = self.run(_step, &self.job, count)
-        if count % 2:
+        self.job.temperatures, self.job.in_turn, self.job.shift = &temperatures[0], False, self.shift
+        tallies = self.run(_step, &self.job, len(temperatures))
+        if len(temperatures) % 2:
             self.q, self.spare = self.spare, self.q
             self.arrays.reverse()
         return tallies
 
-    def steps_in_turn(self, double temperature, Py_ssize_t count):
+    def steps_in_turn(self, const double[::1] temperatures):
         # The fields of a sweep mix old and new marginals, so a pass of its own measures the energy before each.
         self.job.old, self.job.new = [self.q, self.q], [NULL, self.q]
-        self.job.temperature, self.job.shift = temperature, NULL
-        tallies = self.run(_step, &self.job, 2 * count, True)
+        self.job.temperatures, self.job.in_turn, self.job.shift = &temperatures[0], True, NULL
+        tallies = self.run(_step, &self.job, 2 * len(temperatures), True)
         tallies[1::2, 0] = tallies[::2, 0]
         return tallies[1::2]
 
     def residual(self, double temperature):
-        self.job.old[0], self.job.new[0], self.job.temperature, self.job.shift = self.q, self.spare, temperature, NULL
+        self.job.old[0], self.job.new[0], self.job.temperatures, self.job.shift = self.q, self.spare, &temperature, NULL
         return self.run(_step, &self.job).item(2)
 
     def mean_energy(self):

@@ -67,14 +67,14 @@ class Marginals:
         self.q = self.q / (1 + tilt * np.outer(self.tiling.uniforms(self.stream, 0), range(self.model.n_labels)))
         self.q /= self.q.sum(axis=1, keepdims=True)
 
-    def steps_at_once(self, temperature: float, count: int) -> Floats:
+    def steps_at_once(self, temperatures: Floats) -> Floats:
         """CCCP steps; with no shift, those are parallel steps."""
-        return np.array([self._move_to(cccp_step(self.model, self.q, temperature, self.shift)) for _ in range(count)])
+        return np.array([self._move_to(cccp_step(self.model, self.q, t, self.shift)) for t in temperatures])
 
-    def steps_in_turn(self, temperature: float, count: int) -> Floats:
+    def steps_in_turn(self, temperatures: Floats) -> Floats:
         """Sweeps of coordinate updates."""
         order = self.tiling.order
-        return np.array([self._move_to(coordinate_step(self.model, self.q, temperature, order)) for _ in range(count)])
+        return np.array([self._move_to(coordinate_step(self.model, self.q, t, order)) for t in temperatures])
 
     def residual(self, temperature: float) -> float:
         """The largest difference between the two sides of the mean-field equations."""
