@@ -4,7 +4,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet
 KERNELS := $(shell find mrfteach -name '*.pyx' -o -name '*.pxd')
 
-.PHONY: demo test lab build lint site bench test-bounds test-sanitize clean
+.PHONY: demo test lab build lint site bench performance test-bounds test-sanitize clean
 
 demo: build
 	$(BIN)/mrfteach demo $(ARGS)
@@ -27,6 +27,15 @@ site: build .venv/has-lab .venv/group-site
 
 bench: build .venv-bench/has-peers
 	.venv-bench/bin/python -m benchmarks $(ARGS)
+
+# Rewrites the table and the chart of docs/performance.md.
+performance: build .venv-bench/has-peers
+	MRFTEACH_SIMD=avx2 $(BIN)/python setup.py --quiet build --build-lib build/avx2
+	-.venv-bench/bin/python -m benchmarks --json build/all.json
+	-.venv-bench/bin/python -m benchmarks --targets --package build/avx2 --json build/avx2.json
+	.venv-bench/bin/python -m benchmarks --threaded --no-peers --json build/one.json
+	.venv-bench/bin/python -m benchmarks --threaded --no-peers --threads 2 --json build/two.json
+	$(BIN)/python -m benchmarks.report build
 
 build: .venv/has-kernels
 
@@ -55,13 +64,13 @@ build: .venv/has-kernels
 	.venv-bench/bin/python -m pip install --quiet --no-deps pgmax dynamax
 	touch $@
 
-# The kernels' tests on a checked build, which lies apart from the usual one.
+# The kernels' tests on a checked build, apart from the usual one. Fresh memory is filled with junk, so reading it shows.
 KERNEL_TESTS := $(sort $(foreach kernel,$(KERNELS),$(wildcard tests/$(word 2,$(subst /, ,$(kernel))))))
 test-sanitize: export ASAN_OPTIONS := detect_leaks=0
 test-sanitize: PRELOAD = LD_PRELOAD="$$(cc -print-file-name=libasan.so) $$(cc -print-file-name=libstdc++.so)"
 test-bounds test-sanitize: test-%: .venv/has-lab .venv/group-test
 	MRFTEACH_CHECKS=$* MRFTEACH_SIMD=baseline $(BIN)/python setup.py --quiet build --build-lib build/$*
-	$(PRELOAD) $(BIN)/python -m pytest -n 2 --dist worksteal -o pythonpath='build/$* .' $(KERNEL_TESTS) $(ARGS)
+	MALLOC_PERTURB_=165 $(PRELOAD) $(BIN)/python -m pytest -n 2 --dist worksteal -o pythonpath='build/$* .' $(KERNEL_TESTS) $(ARGS)
 
 clean:
 	rm -rf build dist .venv/has-kernels

@@ -33,6 +33,7 @@ def main() -> int:
     parser.add_argument("--threads", default="1", help="our threads (default 1)")
     parser.add_argument("--no-peers", action="store_true", help="time our side alone")
     parser.add_argument("--budget", type=float, default=0.5, help="seconds of repeats for each row")
+    parser.add_argument("--package", help="import mrfteach from this folder, such as a build pinned to AVX2")
     parser.add_argument("--json", type=Path, help="also write the records here")
     options = parser.parse_args()
 
@@ -42,6 +43,8 @@ def main() -> int:
         os.environ.pop(name, None)
     if hasattr(os, "sched_setaffinity"):  # some peers start threads whatever the variables say
         os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[-int(options.threads) :])
+    if options.package:
+        sys.path.insert(0, options.package)
     for topic in options.topics or topics:
         importlib.import_module(f"{jobs.__name__}.{topic}")
 
