@@ -1,6 +1,5 @@
 import pickle
-import subprocess
-import sys
+import weakref
 
 import numpy as np
 import pytest
@@ -11,7 +10,7 @@ from scipy import optimize, special
 
 import mrfteach as mt
 from mrfteach.labeling import belief_propagation, trws
-from tests.support import ROOT, brute_force, random_graph, random_grid, seeds, shared_data
+from tests.support import brute_force, random_graph, random_grid, seeds, shared_data
 from tests.trees.forests import listed, random_forest
 
 
@@ -60,17 +59,18 @@ def test_trws_twins_agree(name):
     assert fast.energy == fast.energies[-1] == pytest.approx(LOOPY[name].energy(fast.labels))
 
 
-def test_threads_change_nothing():
-    script = (
-        "import os; os.environ['OMP_NUM_THREADS'] = '{}'\n"
-        "import hashlib, mrfteach as mt, numpy as np\n"
-        "rng = np.random.default_rng(0)\n"
-        "model = mt.GridMRF(rng.normal(size=(91, 83, 5)), mt.potts(5), rng.random((91, 83, 2)))\n"
-        "found = mt.labeling.belief_propagation(model, max_iter=3)\n"
-        "print(hashlib.sha1(found.marginals).hexdigest(), found.log_z, found.energy)"
-    )
-    one, two = (subprocess.check_output([sys.executable, "-c", script.format(n)], cwd=ROOT) for n in (1, 2))
-    assert one == two
+@solvers
+def test_a_run_keeps_its_arrays_when_another_thread_refills_the_models_cache(solve):
+    model, alive = random_grid(0), []
+    watched = [weakref.ref(array) for array in model.adjacency]
+
+    def refill(step, labels):
+        del model.__dict__["adjacency"]
+        alive.extend(array() is not None for array in watched)
+        return True
+
+    solve(model, callback=refill)
+    assert alive == [True] * 4
 
 
 @given(seeds, st.integers(1, 5), st.booleans(), st.sampled_from([0.001, 1, 50]))

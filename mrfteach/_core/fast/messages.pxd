@@ -124,14 +124,14 @@ cdef inline void band_min(
     const Sender* sender, const Table* table, const double* costs, double low, double* out, Py_ssize_t width
 ) noexcept nogil:
     cdef Py_ssize_t radius = sender.radius, q, d
-    cdef double w = table.strength, cap = w * table.costs[radius]
+    cdef double w = table.strength
     cdef const double* near = _with_margins(sender, costs, INFINITY, width) if radius > 1 else costs
     cdef quad best
     for q in range(width // QUAD):
         best = quads(costs)[q]
         for d in range(1, radius):
             best = quad_min(best, quad_min(quads(near - d)[q], quads(near + d)[q]) + splat(w * table.costs[d]))
-        quads(out)[q] = quad_min(splat(cap), best - splat(low))
+        quads(out)[q] = quad_min(best - splat(low), splat(w * table.costs[radius]))
 
 
 cdef inline void band_product(

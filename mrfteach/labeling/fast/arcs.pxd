@@ -1,8 +1,8 @@
-# A model's graph as pointers, and what belief propagation and TRW-S both do at a node. The model keeps them alive.
+# A model's graph as pointers, and what belief propagation and TRW-S both do at a node.
 
 from libc.stdint cimport int32_t, uint8_t
 
-from mrfteach._core.fast.messages cimport Sender, add_row, arc_source, arc_weight, first_entry
+from mrfteach._core.fast.messages cimport Sender, add_row, aligned_rows, arc_source, arc_weight, first_entry
 from mrfteach._core.fast.quads cimport add, cheapest, lower, lowest, pad, padded
 
 
@@ -16,12 +16,14 @@ cdef struct Graph:
     const uint8_t* side
 
 
-cdef inline Graph graph_of(model, room) except *:
+cdef inline Graph graph_of(model, list held) except *:
+    # `held` gets the arrays pointed into. The model's cache would not do: two threads may both fill it, and one loses.
     cdef Py_ssize_t k = model.n_labels, width = padded(k), i
     cdef const double* unary = first_entry(model.unary)
     cdef double low
     cdef Graph graph
-    first, neighbor, edge, side = model.adjacency
+    room, (first, neighbor, edge, side) = aligned_rows(model.n_nodes, width), model.adjacency
+    held.extend((room, first, neighbor, edge, side))
     graph.n, graph.costs, graph.floor = model.n_nodes, first_entry(room), 0
     graph.first, graph.neighbor = <int32_t*>first_entry(first), <int32_t*>first_entry(neighbor)
     graph.edge, graph.side = <int32_t*>first_entry(edge), <uint8_t*>first_entry(side)

@@ -187,7 +187,7 @@ cdef int _bethe_of_edges(const Run* run, Batch* batch) noexcept nogil:
 cdef class Propagation:
     cdef readonly object messages, beliefs, labels
     cdef readonly double energy
-    cdef object held
+    cdef list held
     cdef Run run
     cdef Senders senders
     cdef int threads
@@ -202,10 +202,10 @@ cdef class Propagation:
         self.senders = Senders(model, temperature, self.threads)
         self.rows = aligned_rows(self.threads, 8 * (BATCH + width))
         self.tallies = np.empty((n + self.arcs) // BLOCK + 1)
-        costs, beliefs, messages = aligned_rows(n, width), aligned_rows(n, width), aligned_rows(self.arcs, width)
+        edges, beliefs, messages = model.edges, aligned_rows(n, width), aligned_rows(self.arcs, width)
         self.messages, self.beliefs = messages.reshape(-1, 2, width)[..., :k], beliefs[:, :k]
-        self.held, self.labels = (model, costs), np.empty(n, np.int32)
-        self.run.graph, self.run.origin = graph_of(model, costs), <int32_t*>first_entry(model.edges)
+        self.held, self.labels = [edges], np.empty(n, np.int32)
+        self.run.graph, self.run.origin = graph_of(model, self.held), <int32_t*>first_entry(edges)
         self.run.messages, self.run.beliefs = first_entry(messages), first_entry(beliefs)
         self.run.labels = <int32_t*>first_entry(self.labels)
         memset(self.run.messages, 0, messages.nbytes)

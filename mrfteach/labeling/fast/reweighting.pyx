@@ -91,15 +91,15 @@ cdef hot _visit_all(Sweep* sweep, Py_ssize_t first, Py_ssize_t last) noexcept no
 cdef class Reweighting:
     cdef readonly object labels
     cdef readonly double energy
-    cdef object held
+    cdef list held
     cdef Senders senders
     cdef Sweep sweep
 
     def __init__(self, model):
         cdef Py_ssize_t n = model.n_nodes, width = padded(model.n_labels)
-        costs, messages, rows = aligned_rows(n, width), aligned_rows(len(model.edges), width), aligned_rows(2, width)
-        self.held, self.senders, self.labels = (model, costs, messages, rows), Senders(model, 0), np.empty(n, np.int32)
-        self.sweep.graph, self.sweep.sender = graph_of(model, costs), self.senders.each
+        messages, rows = aligned_rows(len(model.edges), width), aligned_rows(2, width)
+        self.held, self.senders, self.labels = [messages, rows], Senders(model, 0), np.empty(n, np.int32)
+        self.sweep.graph, self.sweep.sender = graph_of(model, self.held), self.senders.each
         self.sweep.messages, self.sweep.rows = first_entry(messages), first_entry(rows)
         self.sweep.labels = <int32_t*>first_entry(self.labels)
         memset(self.sweep.messages, 0, messages.nbytes)
