@@ -119,5 +119,6 @@ cdef class Sampler:
         cdef const Py_ssize_t[::1] order = self.order
         cdef Key key = key_of(stream)
         cdef Py_ssize_t start
-        for start in prange(first, end, BLOCK, nogil=True, num_threads=threads_for((end - first) * order.shape[0])):
+        cdef int threads = threads_for((end - first) * order.shape[0])
+        for start in prange(first, end, BLOCK, nogil=True, num_threads=threads):
             _draw_block(families, order, key, start, min(<Py_ssize_t>BLOCK, end - start), columns)
