@@ -9,12 +9,14 @@ lazy from scipy import ndimage
 
 from .._runtime import checks
 from .._runtime.backend import Backend
-from .._runtime.checks import Floats
+from .._runtime.checks import Floats, Labels
 from .._runtime.results import Result
 from .mixtures import Mixture
 
 MAX_CLASSES = 1024
 VARIANCE_FLOOR = 0.01  # of a feature's variance over the training pixels
+LEAST_SPREAD = 1e-3  # of the pictures' contrast; or the rounding noise of a constant feature would count as signal
+BAND = 2**14  # pixels that are scored at once
 TEXTURE_WINDOWS = (5, 17)
 WORST_COST = 8.0  # a few strokes never show all of a class's looks, so no pixel's evidence counts as certain
 
@@ -24,24 +26,32 @@ class Appearance(Result):
 
     shares: Floats
     _mixtures: list[Mixture | None]
+    _contrast: float
     _center: Floats
     _spread: Floats
 
     def unary(self, image: ArrayLike) -> Floats:
-        """(H, W, K): −log P(class | the pixel's color and texture), at most 8. A class that was never shown is +inf."""
-        planes = _features(checks.image(image))
-        if len(planes) != len(self._center):
+        """(H, W, K): −log P(class | the pixel's color and texture), at most 8. A class never shown is +inf."""
+        pixels = _checked_picture(image)
+        if pixels.shape[2] + 2 * len(TEXTURE_WINDOWS) != len(self._center):
             raise ValueError(f"image has the shape {np.shape(image)}, but the training pictures had other channels")
-        checks.size("the unary costs", planes[0].size * len(self.shares))
-        points = (planes.reshape(len(planes), -1) - self._center) / self._spread
+        checks.size("the unary costs", pixels[..., 0].size * len(self.shares))
+        planes = [plane.ravel() for plane in _features(pixels, self._contrast)]
+        unary = np.empty((len(planes[0]), len(self.shares)))
+        for first in range(0, len(unary), BAND):
+            unary[first : first + BAND] = self._costs(np.array([plane[first : first + BAND] for plane in planes])).T
+        return unary.reshape(*pixels.shape[:2], -1)
+
+    def _costs(self, features: Floats) -> Floats:
+        """(K, pixels), by Bayes' rule."""
+        points = ((features - self._center) / self._spread).clip(-checks.LARGEST, checks.LARGEST)
         costs = np.full((len(self.shares), points.shape[1]), np.inf)
         for label, mixture in enumerate(self._mixtures):
             if mixture:
                 costs[label] = mixture.assign(points)[0] - np.log(self.shares[label])
         costs -= costs.min(axis=0)
         costs += np.log(np.exp(-costs).sum(axis=0))
-        np.minimum(costs, WORST_COST, out=costs, where=self.shares[:, None] > 0)
-        return costs.T.reshape(*planes.shape[1:], -1)
+        return np.minimum(costs, WORST_COST, out=costs, where=self.shares[:, None] > 0)
 
 
 def learn_unaries(
@@ -63,43 +73,58 @@ def learn_unaries(
     >>> names[unary[5, 90].argmin()]
     'sky'
     """
-    examples = [_marked_features(image, marks) for image, marks in _pairs(images, labels)]
-    if len({len(points) for points, _ in examples}) > 1:
+    pictures, maps = zip(*(_checked_pair(image, marks) for image, marks in _pairs(images, labels)))
+    if len({pixels.shape[2] for pixels in pictures}) > 1:
         raise ValueError("the pictures must all have the same channels")
-    points, classes = (np.concatenate(parts, axis=-1) for parts in zip(*examples))
+    classes = np.concatenate([marks[marks >= 0] for marks in maps])
     if not len(classes):
         raise ValueError("labels marks no pixel: every entry is −1")
-    center, spread = points.mean(axis=1, keepdims=True), points.std(axis=1, keepdims=True)
-    spread[spread <= 1e-12 * np.abs(center)] = 1  # a constant feature tells no class from another
-    points, counts = (points - center) / spread, np.bincount(classes)
+    extent = max(pixels.max() for pixels in pictures) - min(pixels.min() for pixels in pictures)
+    contrast = max(float(extent) or 1.0, 1 / checks.LARGEST)
+    marked = [[plane[marks >= 0] for plane in _features(pixels, contrast)] for pixels, marks in zip(pictures, maps)]
+    points, (center, spread) = np.empty((len(marked[0]), len(classes))), np.empty((2, len(marked[0]), 1))
+    for f, parts in enumerate(zip(*marked)):
+        feature = np.concatenate(parts)
+        center[f], spread[f] = feature.mean(), max(feature.std(), LEAST_SPREAD)
+        points[f] = (feature - center[f]) / spread[f]
+    counts = np.bincount(classes)
     mixtures = [Mixture.fit(points, classes == a, VARIANCE_FLOOR, backend) if n else None for a, n in enumerate(counts)]
-    return Appearance(counts / counts.sum(), mixtures, center, spread)
+    return Appearance(counts / counts.sum(), mixtures, contrast, center, spread)
 
 
 def _pairs(images: Any, labels: Any) -> list[tuple[Any, Any]]:
-    if not (np.iterable(labels) and len(labels) and np.ndim(labels[0]) == 2):
+    if not (_is_list(labels) and len(labels) and checks.real_array("labels", labels[0]).ndim == 2):
         return [(images, labels)]
-    if not np.iterable(images) or len(images) != len(labels):
+    if not _is_list(images) or len(images) != len(labels):
         raise ValueError(f"labels has {len(labels)} maps, so images must be a list of as many pictures")
     return list(zip(images, labels))
 
 
-def _marked_features(image: ArrayLike, labels: ArrayLike) -> tuple[Floats, np.ndarray]:
-    planes, marks = _features(checks.image(image)), checks.finite_array("labels", labels)
-    if marks.shape != planes.shape[1:]:
-        raise ValueError(f"labels must have its picture's shape {planes.shape[1:]}, not {marks.shape}")
-    legal = (marks >= -1) & (marks < MAX_CLASSES) & (marks == np.floor(marks))
-    checks.refuse("labels", marks, ~legal, f"−1 for unmarked, or a class from 0 to {MAX_CLASSES - 1}")
-    return planes[:, marks >= 0], marks[marks >= 0].astype(int)
+def _is_list(value: Any) -> bool:
+    return isinstance(value, Sequence | np.ndarray) and np.iterable(value)
 
 
-def _features(pixels: Floats) -> Floats:
-    """(features, H, W): brightness, its differences from each channel, and the local roughness across and down."""
+def _checked_picture(image: ArrayLike) -> Floats:
+    pixels = checks.image(image)
     if pixels.ndim not in (2, 3) or np.atleast_3d(pixels).shape[2] > 4:
         raise ValueError(f"image must have the shape (rows, columns) or (rows, columns, up to 4), not {pixels.shape}")
-    channels = np.moveaxis(np.atleast_3d(pixels), 2, 0)
-    gray = channels.mean(axis=0)
+    return np.atleast_3d(pixels)
+
+
+def _checked_pair(image: ArrayLike, labels: ArrayLike) -> tuple[Floats, Labels]:
+    pixels, marks = _checked_picture(image), checks.finite_array("labels", labels)
+    if marks.shape != pixels.shape[:2]:
+        raise ValueError(f"labels must have its picture's shape {pixels.shape[:2]}, not {marks.shape}")
+    legal = (marks >= -1) & (marks < MAX_CLASSES) & (marks == np.floor(marks))
+    checks.refuse("labels", marks, ~legal, f"−1 for unmarked, or a class from 0 to {MAX_CLASSES - 1}")
+    return pixels, marks.astype(np.int32)
+
+
+def _features(pixels: Floats, contrast: float) -> list[Floats]:
+    """Brightness, its differences from the channels, and the local roughness across and down, in units of contrast."""
+    channels = [channel / contrast for channel in np.moveaxis(pixels, 2, 0)]
+    gray = np.asarray(sum(channels)) / len(channels)
     steps = [np.abs(ndimage.correlate1d(gray, [-1, 0, 1], axis)) for axis in (0, 1)]
     # The square root evens out the spread of smooth and rough regions. A running mean can round to just below 0.
     roughness = [np.sqrt(ndimage.uniform_filter(step, side).clip(0)) for step in steps for side in TEXTURE_WINDOWS]
-    return np.array([gray, *(channels[1:] - gray), *roughness])
+    return [gray, *(channel - gray for channel in channels[1:]), *roughness]

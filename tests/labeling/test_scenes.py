@@ -40,6 +40,7 @@ def test_a_class_never_shown_is_forbidden_and_flat_pictures_work():
         (lambda: learn(np.eye(3), np.ones((3, 4))), "picture's shape"),
         (lambda: learn(np.eye(3), np.eye(3) / 2), "a class from 0"),
         (lambda: learn([np.eye(3)], [np.eye(3)] * 2), "as many pictures"),
+        (lambda: learn([np.eye(3)], iter([np.eye(3)])), "labels must hold real numbers"),
         (lambda: learn(np.eye(3), np.eye(3)).unary(np.ones((3, 3, 3))), "channels"),
         (lambda: mt.labeling.stereo_model(np.eye(3), np.eye(4), 2), "one shape"),
     ],
@@ -63,3 +64,12 @@ def test_the_published_stereo_energies():
     model = mt.labeling.stereo_model(left, right, 16)
     assert model.energy(np.zeros(model.shape)) == 6_913_378
     assert model.energy(np.atleast_3d(best)[..., 0] // 17) == 1_125_640
+
+
+@pytest.mark.parametrize("scale", [1, 1e-12, 1e12])
+def test_a_gray_picture_saved_as_color_is_not_labelled_by_its_rounding_noise(scale):
+    gray = mt.datasets.camera(max_side=150)  # more pixels than one band
+    marks, color = gray > 100, np.dstack([gray] * 3) * float(scale)
+    unary = learn(color, marks).unary(color)
+    np.testing.assert_allclose(unary, learn(gray, marks).unary(gray), atol=1e-6)
+    assert np.mean(unary.argmin(-1)[-30:] == marks[-30:]) > 0.8
