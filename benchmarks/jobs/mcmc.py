@@ -46,6 +46,12 @@ def mixing_time(shape):
     return Race(kernel.mixing_time, baseline, within(0))
 
 
+def spectrum(shape):
+    matrix = mt.mcmc.gibbs_kernel(mt.ising.model(shape), temperature=TC).matrix
+    baseline = {"numpy.linalg.eigvals": lambda: np.sort(np.linalg.eigvals(matrix).real)}
+    return Race(lambda: np.sort(mt.mcmc.Kernel(matrix).eigenvalues()), baseline, within(1e-9))
+
+
 def diagnostic(function, name, options, length):
     from scipy.signal import lfilter
 
@@ -93,11 +99,29 @@ def estimate(draws):
     return Race(ours, baseline, within(1e-12))
 
 
+def check(starts):
+    model = mt.ising.model((8,))
+
+    def step(x, rng):
+        i = rng.integers(8)
+        x[i] = rng.logistic() < 4 * (x[i - 1] + x[i - 7] - 1)
+        return x
+
+    def ours():
+        return mt.mcmc.check_sampler(step, model, starts=starts, rng=0).passed
+
+    law = mt.exact.distribution(model)
+    baseline = {"bare Python loop + t-test": peers.energy_drift(step, law.states, law.probabilities, starts)}
+    return Race(ours, baseline, lambda ours, theirs: (ours == theirs, f"passed: {ours} and {theirs}"))
+
+
 add("Spectral gap", "9 spins", partial(gap, (3, 3)))
 add("Spectral gap", "16 spins", partial(gap, (4, 4)))
 add("Spectral gap", "20 spins", partial(gap, (4, 5)), target=10, threaded=True)
 for shape in (2, 3), (3, 3), (2, 5):
     add("Kernel of a sweep", f"{shape[0] * shape[1]} spins", partial(sweep_kernel, shape))
+for shape in (2, 3), (2, 4), (3, 3):
+    add("Spectrum of a kernel", f"{shape[0] * shape[1]} spins", partial(spectrum, shape))
 for shape in (2, 2), (2, 3), (3, 3):
     add("Mixing time", f"{shape[0] * shape[1]} spins", partial(mixing_time, shape))
 for states in 16, 256, 800:
@@ -113,3 +137,5 @@ for side in 16, 64, 200:
     add("Block Gibbs by rows", f"{side}², K = 4", partial(row_blocks, side))
 for draws in 10, 200, 2000:
     add("Estimated kernel", f"16 states × {draws:,} draws", partial(estimate, draws))
+for starts in 1000, 10_000, 100_000:
+    add("Check of a sampler", f"8 spins, {starts:,} runs", partial(check, starts))

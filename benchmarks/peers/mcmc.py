@@ -121,3 +121,16 @@ def counting_loop(step, states, draws):
         return counts / draws
 
     return run
+
+
+def energy_drift(step, states, law, starts):
+    """One move from each of many exact starts, and a single test: whether the mean of log P has changed."""
+    from scipy.stats import ttest_rel
+
+    def run():
+        rng = np.random.default_rng(0)
+        first = rng.choice(len(law), starts, p=law)
+        last = np.array([step(x, rng) for x in states[first]]) @ 2 ** np.arange(states.shape[1])[::-1]
+        return bool(ttest_rel(np.log(law[first]), np.log(law[last])).pvalue > 1e-4)
+
+    return run

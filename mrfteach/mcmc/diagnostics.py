@@ -12,6 +12,7 @@ lazy from scipy import fft, special
 
 from .._runtime import checks
 from .._runtime.checks import Floats
+from .._runtime.interrupts import interruptible
 
 
 def autocorrelation(draws: ArrayLike, max_lag: int | None = None) -> Floats:
@@ -58,7 +59,8 @@ def effective_sample_size(draws: ArrayLike, *, method: Literal["mean", "bulk"] =
     draws : (chain, draw) or (draw,) array
         Draws that never change count as one for each chain.
     method : "mean" or "bulk"
-        "bulk" first replaces the draws by the normal scores of their ranks, which suits heavy tails.
+        Named as in ArviZ, whose own default is "bulk". That first replaces the draws by the normal scores of their
+        ranks, which suits heavy tails.
 
     Examples
     --------
@@ -88,7 +90,7 @@ def r_hat(draws: ArrayLike) -> float:
     inf
     """
     halves = _halves(check_chains(draws))
-    order = halves.argsort(axis=None)
+    order = interruptible(np.argsort, halves.ravel())
     values = halves.take(order)
     place = _spread_ratio(_scores_of_sorted(values, order).reshape(halves.shape))
     distances = np.abs(values - (values[len(values) // 2 - 1] + values[len(values) // 2]) / 2)
@@ -182,7 +184,7 @@ def _integrated_time(halves: Floats) -> float:
 
 
 def _normal_scores(chains: Floats) -> Floats:
-    order = chains.argsort(axis=None)
+    order = interruptible(np.argsort, chains.ravel())
     return _scores_of_sorted(chains.take(order), order).reshape(chains.shape)
 
 

@@ -13,7 +13,7 @@ from .._runtime.driver import Watch
 from .._runtime.results import Result
 from .._runtime.streams import Rng, generator
 from ..exact import distribution
-from ..models.mrf import MRF
+from ..models.mrf import MRF, check_model
 from .kernel import Kernel
 from .transitions import small_distribution, state_numbers
 
@@ -80,7 +80,7 @@ def check_sampler(
     """
     starts, steps = checks.integer("starts", starts, 100, MAX_CALLS), checks.integer("steps", steps, 1)
     false_alarm, random = checks.number("false_alarm", false_alarm, 1e-100, 1), generator(rng)
-    law = distribution(model, temperature=temperature)
+    law = distribution(check_model(model), temperature=temperature)
     first = random.choice(len(law.states), starts, p=law.probabilities)
     last = _run(step, model, law.states, first, steps, random, progress)
     moved = float(np.mean(first != last))

@@ -61,8 +61,8 @@ def metropolis_hastings(
     >>> print(f"{run.history.var():.1f} {run.acceptance:.1f}")
     1.0 0.5
     """
-    for name, function in ("energy", energy), ("propose", propose), ("log_proposal", log_proposal or propose):
-        if not callable(function):
+    for name, function in ("energy", energy), ("propose", propose), ("log_proposal", log_proposal):
+        if not callable(function) and (function is not None or name != "log_proposal"):
             raise ValueError(f"{name} must be a function, not {function!r}")
     steps = checks.integer("steps", steps)
     schedule, watch = checks.temperatures(temperature, steps), Watch(None, callback, progress)

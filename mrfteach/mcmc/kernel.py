@@ -13,9 +13,7 @@ from .._runtime import checks
 from .._runtime.checks import Floats
 from .._runtime.results import Result, Summarized
 from . import matrices
-
-MAX_STATES = 2**13
-ROW_SUM_ERROR = 1e-6  # wide enough for float32 input
+from .inputs import check_initial, check_law, check_matrix, check_subset
 
 
 class Expansion(Result):
@@ -71,13 +69,17 @@ class Kernel(Summarized):
     ) -> None:
         self.matrix = checks.read_only(check_matrix("matrix", matrix))
         self.steps_per_sweep = checks.integer("steps_per_sweep", steps_per_sweep, 1)
-        everything = np.ones(len(self.matrix), bool)
-        self.allowed = checks.read_only(everything if allowed is None else self._subset("allowed", allowed))
+        count = len(self.matrix)
+        self.allowed = checks.read_only(
+            check_subset("allowed", np.arange(count) if allowed is None else allowed, count)
+        )
         if not self.allowed.any() or self.matrix[np.ix_(self.allowed, ~self.allowed)].any():
             raise ValueError("allowed must mark at least one state, and the chain must not step out of those it marks")
-        self._known = None if stationary is None else checks.read_only(self._law("stationary", stationary))
-        if self._known is not None and not self.is_stationary(self._known):
-            raise ValueError("the matrix does not keep the law given as stationary")
+        self._known = None
+        if stationary is not None:
+            self._known = checks.read_only(check_law("stationary", stationary, self.allowed))
+            if not self.is_stationary(self._known):
+                raise ValueError("the matrix does not keep the law given as stationary")
 
     @classmethod
     def _exact(cls, matrix: Floats, stationary: Floats | None, allowed: NDArray[np.bool_], steps: int) -> Self:
@@ -108,12 +110,12 @@ class Kernel(Summarized):
 
     def is_stationary(self, law: ArrayLike, *, tol: float = 1e-9) -> bool:
         """Whether law·K = law: into each state there flows as much as out of it, to a relative `tol`."""
-        p, moves = self._law("law", law), matrices.off_diagonal(self.matrix)
+        p, moves = check_law("law", law, self.allowed), matrices.off_diagonal(self.matrix)
         return matrices.agree(p @ moves, p * moves.sum(axis=1), checks.number("tol", tol, 0))
 
     def flows(self, law: ArrayLike | None = None) -> Floats:
         """F[x, y] = P(x)·K[x, y], for the stationary law or another."""
-        return (self.stationary if law is None else self._law("law", law))[:, None] * self.matrix
+        return (self.stationary if law is None else check_law("law", law, self.allowed))[:, None] * self.matrix
 
     def is_reversible(self, law: ArrayLike | None = None, *, tol: float = 1e-9) -> bool:
         """Whether detailed balance holds: each flow equals the flow back, to a relative `tol`."""
@@ -182,7 +184,8 @@ class Kernel(Summarized):
 
         With Q's eigenvectors e_μ, a mode has the shape e_μ·√P and the coefficient Σ P₀·e_μ/√P.
         """
-        start, root = self._start(initial)[self.allowed], np.sqrt(self.stationary[self.allowed])
+        start = check_initial(initial, self.allowed)[self.allowed]
+        root = np.sqrt(self.stationary[self.allowed])
         self._require_balance("the expansion")
         if (root[start > 0] < 1e-12).any():
             raise ValueError("the start is on a state with P < 1e-24, where rounding swamps the modes; use evolve()")
@@ -194,12 +197,14 @@ class Kernel(Summarized):
 
     def evolve(self, initial: ArrayLike, steps: int) -> Floats:
         """P₀·K^steps, from a state's number or a law."""
-        return matrices.advance(self._start(initial), self.matrix, checks.integer("steps", steps, 0, 2**62))
+        start = check_initial(initial, self.allowed)
+        return matrices.advance(start, self.matrix, checks.integer("steps", steps, 0, 2**62))
 
     def distance(self, steps: ArrayLike, initial: ArrayLike | None = None) -> Any:
         """The total variation ½·Σ|P₀·K^M − P| for one M or an array of them, from `initial` or the worst start."""
         counts = checks.index_array("steps", steps, 2**31 - 1)
-        laws = np.eye(len(self._inner)) if initial is None else self._start(initial)[None, self.allowed]
+        start = None if initial is None else check_initial(initial, self.allowed)
+        laws = np.eye(len(self._inner)) if start is None else start[None, self.allowed]
         distances, done = np.empty(counts.shape), 0
         for count in np.unique(counts).tolist():
             laws, done = matrices.advance(laws, self._inner, count - done), count
@@ -226,7 +231,7 @@ class Kernel(Summarized):
 
         The set is a mask or a list of state numbers. With detailed balance, 1 − λ₂ ≤ 2Φ for every set.
         """
-        inside = self._subset("states", states)
+        inside = check_subset("states", states, len(self.matrix))
         mass = min(self.stationary[inside].sum(), self.stationary[~inside].sum())
         if mass == 0:
             raise ValueError("both the set and the rest of the states must have some probability")
@@ -279,49 +284,6 @@ class Kernel(Summarized):
         padded = np.zeros((len(rows), len(self.matrix)), rows.dtype)
         padded[:, self.allowed] = rows
         return padded
-
-    def _law(self, name: str, law: ArrayLike) -> Floats:
-        given = checks.finite_array(name, law)
-        if given.shape != (len(self.matrix),):
-            raise ValueError(f"{name} must have one entry for each of the {len(self.matrix)} states, not {given.shape}")
-        checks.refuse(name, given, ~self.allowed & (given != 0), "0, since that state is not allowed")
-        return _normalized(name, given)
-
-    def _start(self, initial: ArrayLike) -> Floats:
-        if np.ndim(initial) == 0:
-            initial = np.arange(len(self.matrix)) == checks.integer("initial", initial, 0, len(self.matrix) - 1)
-        return self._law("initial", initial)
-
-    def _subset(self, name: str, states: ArrayLike) -> NDArray[np.bool_]:
-        given, count = checks.real_array(name, states), len(self.matrix)
-        if given.dtype != bool:
-            return np.isin(np.arange(count), checks.index_array(name, given, count))
-        if given.shape != (count,):
-            raise ValueError(f"{name}, as a mask, must have the shape {(count,)}, not {given.shape}")
-        return given.copy()
-
-
-def check_matrix(name: str, matrix: ArrayLike) -> Floats:
-    """A copy of a square matrix whose rows are laws."""
-    if hasattr(matrix, "toarray"):
-        raise ValueError(f"{name} must be a dense array; pass {name}.toarray()")
-    given = checks.real_array(name, matrix)
-    if given.ndim != 2 or given.shape[0] != given.shape[1] or given.size == 0:
-        raise ValueError(f"{name} must be square, with at least one state, not of shape {given.shape}")
-    checks.size(f"each row of {name}", len(given), MAX_STATES)
-    return _normalized(name, checks.finite_array(name, given))
-
-
-def _normalized(name: str, laws: Floats) -> Floats:
-    checks.refuse(name, laws, laws < 0, "a probability")
-    sums = laws.sum(axis=-1, keepdims=True)
-    wrong = np.abs(sums - 1) > ROW_SUM_ERROR
-    if wrong.any() and laws.ndim == 1:
-        raise ValueError(f"{name} must sum to 1, not {sums[0]:.9g}")
-    if wrong.any():
-        hint = "; its columns do, so pass its transpose" if np.allclose(laws.sum(axis=0), 1) else ""
-        raise ValueError(f"row {wrong.argmax()} of {name} sums to {sums.flat[wrong.argmax()]:.9g}, not to 1{hint}")
-    return laws / sums
 
 
 def _checked_epsilon(epsilon: float) -> float:

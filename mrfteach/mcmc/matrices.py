@@ -12,9 +12,22 @@ lazy from scipy.sparse import csgraph
 
 from .._runtime import checks
 from .._runtime.checks import Floats
+from .._runtime.interrupts import interruptible
 
 PANEL = 64
 MAX_DOUBLINGS = 62
+MULTIPLICATIONS_AT_ONCE = 2**33
+
+
+def product(left: Any, right: Floats) -> Floats:
+    """left·right, for a square right. A large one is made in bands of rows, between which Ctrl-C is heard."""
+    rows = MULTIPLICATIONS_AT_ONCE // right.size
+    if left.ndim == 1 or left.shape[0] <= rows:
+        return left @ right
+    result = np.empty(left.shape)
+    for first in range(0, len(result), rows):
+        result[first : first + rows] = left[first : first + rows] @ right
+    return result
 
 
 def off_diagonal(matrix: Floats) -> Floats:
@@ -91,8 +104,7 @@ def _slowest_first(rates: NDArray[Any]) -> NDArray[np.intp]:
 
 def rates(matrix: Floats, balanced: bool) -> NDArray[Any]:
     """1 − λ for each eigenvalue λ."""
-    generator = _generator(matrix, balanced)
-    values = np.linalg.eigvalsh(generator) if balanced else np.linalg.eigvals(generator)
+    values = interruptible(np.linalg.eigvalsh if balanced else np.linalg.eigvals, _generator(matrix, balanced))
     return (values if values.imag.any() else values.real)[_slowest_first(values)]
 
 
@@ -101,7 +113,7 @@ def symmetric_modes(matrix: Floats, root: Floats) -> tuple[Floats, Floats]:
 
     Adding 3·√P·√Pᵀ moves that mode past all the others, or a gap near 0 would mix it with the slowest.
     """
-    values, vectors = np.linalg.eigh(_generator(matrix, True) + 3 * np.outer(root, root))
+    values, vectors = interruptible(np.linalg.eigh, _generator(matrix, True) + 3 * np.outer(root, root))
     order = np.argsort(distance_to_circle(values[:-1]), kind="stable")
     return values[order], vectors.T[order]
 
@@ -111,7 +123,7 @@ def slow_modes(matrix: Floats, law: Floats, count: int, balanced: bool) -> NDArr
     if balanced and law.min() > 1e-12:
         modes = symmetric_modes(matrix, np.sqrt(law))[1][:count] / np.sqrt(law)
     else:
-        values, vectors = np.linalg.eig(_generator(matrix, False) + 3 * law)
+        values, vectors = interruptible(np.linalg.eig, _generator(matrix, False) + 3 * law)
         order = [index for index in np.argsort(distance_to_circle(values)) if abs(values[index]) < 2.5]
         modes = np.real_if_close(vectors.T[order[:count]])
     norms = np.sqrt(np.abs(modes) ** 2 @ law)
@@ -121,7 +133,7 @@ def slow_modes(matrix: Floats, law: Floats, count: int, balanced: bool) -> NDArr
 
 def _squared(matrix: Floats) -> Floats:
     """Rounding in the row sums would double at each squaring, so they are put back to 1."""
-    square = matrix @ matrix
+    square = product(matrix, matrix)
     square /= square.sum(axis=1, keepdims=True)
     return square
 
@@ -131,11 +143,11 @@ def advance(laws: Floats, matrix: Floats, steps: int) -> Floats:
     rows = laws.size // len(matrix)
     while steps * (rows + 16) > 2 * len(matrix) + 64:  # a product with a few rows waits for memory as long as 16 would
         if steps % 2:
-            laws = laws @ matrix
+            laws = product(laws, matrix)
         steps //= 2
         matrix = _squared(matrix)
     for _ in range(steps):
-        laws = laws @ matrix
+        laws = product(laws, matrix)
     return laws
 
 
@@ -160,6 +172,6 @@ def mixing_time(matrix: Floats, stationary: Floats, epsilon: float) -> int:
         powers.append(_squared(powers[-1]))
     steps = 0
     for exponent in reversed(range(len(powers) - 1)):
-        if len(later := unmixed(laws @ powers[exponent])):
+        if len(later := unmixed(product(laws, powers[exponent]))):
             laws, steps = later, steps + 2**exponent
     return steps + 1

@@ -15,7 +15,9 @@ from .._runtime.checks import Floats, Labels
 from ..exact import Distribution, distribution
 from ..models.mrf import MRF, check_model
 from .blocks import check_blocks, check_rho
-from .kernel import MAX_STATES, Kernel, check_matrix
+from .inputs import MAX_STATES, check_matrix
+from .kernel import Kernel
+from .matrices import product
 
 type Scan = Literal["random", "systematic", "checkerboard"]
 
@@ -192,6 +194,6 @@ def _combine(updates: list[Any], scan: Scan, weights: Floats, law: Distribution)
     else:
         matrix = updates[-1].toarray()
         for update in reversed(updates[:-1]):
-            matrix = update @ matrix
+            matrix = product(update, matrix)
     steps = len(updates) if scan == "random" else 1
     return Kernel._exact(matrix, law.probabilities, np.isfinite(law.energies), steps)

@@ -86,3 +86,8 @@ def test_a_step_may_work_in_place_and_return_a_flat_list():
 def test_refusals(examine, step, model, message):
     with pytest.raises(ValueError, match=message):
         examine(step, model, rng=0)
+
+
+def test_a_factor_graph_is_refused():
+    with pytest.raises(ValueError, match="MRF or a GridMRF"):
+        check_sampler(lambda x, rng: x, mt.FactorGraph([2, 3], []))

@@ -172,3 +172,13 @@ def test_it_keeps_its_own_copy_and_pickles():
 def test_refusals(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+def test_products_made_in_bands_change_nothing(monkeypatch):
+    def answers():
+        kernel = gibbs_kernel(mt.ising.model((5,)), scan="systematic")
+        return [*kernel.matrix.flat, *kernel.evolve(3, 1001), *kernel.distance([1, 9]), kernel.mixing_time()]
+
+    whole = answers()
+    monkeypatch.setattr("mrfteach.mcmc.matrices.MULTIPLICATIONS_AT_ONCE", 5 * 32**2)
+    np.testing.assert_allclose(answers(), whole, rtol=1e-12)
