@@ -16,6 +16,7 @@ type Step = tuple[int, set[int]]  # a node, and its neighbors at the time it goe
 CHEAP = 4096  # entries a node: eliminating takes less time than looking for a better order would
 PATCH = 2048  # nodes
 HUGE = 2**19  # nodes: ordering them all takes seconds, so first see whether a part is already hopeless
+CROWDED = 64  # neighbors: min-fill takes minutes to give up on a graph with many such nodes
 COPIES = 4  # of the largest table that may exist at once
 
 
@@ -117,12 +118,22 @@ def best_plan(sizes: list[int], edges: Labels, max_memory: int) -> Plan:
     plain = measure(in_order(np.arange(n)[::-1], edges), sizes, max_memory, CHEAP * n)
     if plain.work < math.inf:
         return plain
+    if (entries := 2 ** min(_least_width(n, edges), 64)) > max_memory:
+        return Plan([], math.inf, entries)
     greedy = measure(min_fill(n, edges), sizes, max_memory) if n <= PATCH else None
     if greedy and greedy.work <= CHEAP * n:
         return greedy
     order = reverse_cuthill_mckee(n, edges)
     sweep = measure(in_order(order, edges), sizes, max_memory)
     return min(sweep, greedy or _min_fill_by_patches(order[::-1], sizes, edges, max_memory), key=lambda plan: plan[1:])
+
+
+def _least_width(n: int, edges: Labels) -> int:
+    """In any order some separator is this large: each edge within a set of nodes is in the separator of one end."""
+    crowded = np.bincount(edges.ravel(), minlength=n) > CROWDED
+    inside = np.sort(edges[crowded[edges[:, 0]] & crowded[edges[:, 1]]]).astype(np.int64)
+    distinct = np.count_nonzero(np.diff(np.sort(inside[:, 0] * n + inside[:, 1]), prepend=-1))
+    return int(distinct // max(1, crowded.sum()))
 
 
 def _min_fill_by_patches(outward: Labels, sizes: list[int], edges: Labels, max_memory: int) -> Plan:

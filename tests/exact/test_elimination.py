@@ -222,3 +222,15 @@ def test_bad_options(options, message):
                 function(model, **options)
         with pytest.raises(ValueError, match="model must be"):
             function(np.zeros((2, 2)))
+
+
+def test_a_dense_graph_is_refused_without_looking_for_an_order(monkeypatch):
+    monkeypatch.setattr("mrfteach.exact.ordering.min_fill", pytest.fail)
+    with pytest.raises(ValueError, match="past the limit"):
+        mt.exact.infer(mt.MRF(np.zeros((200, 2)), np.transpose(np.triu_indices(200, 1)), mt.potts(2)))
+
+
+def test_repeated_edges_do_not_make_a_graph_dense():
+    spokes = [(leaf, 20) for leaf in range(20)]  # the hub is last, so the plain order is no good
+    once, often = (mt.MRF(np.zeros((21, 2)), spokes * times, mt.potts(2), 1 / times) for times in (1, 100))
+    assert mt.exact.infer(often).log_z == pytest.approx(mt.exact.infer(once).log_z)
