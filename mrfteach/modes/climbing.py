@@ -13,6 +13,8 @@ from .._runtime.checks import Floats, Labels
 from .._runtime.driver import Callback, Run, Watch
 from .._runtime.results import Result
 
+COORDINATES_AT_ONCE = 2**26  # that are compared, at the worst
+
 
 class Modes(Result):
     """The modes, heaviest first, and their weights.
@@ -71,11 +73,17 @@ def climb(
 def _first_of_each_group(points: Floats, radius: float) -> NDArray[np.bool_]:
     """Each point that is kept removes the later ones within `radius`."""
     tree, kept = KDTree(points), np.ones(len(points), bool)
-    for i in np.flatnonzero(tree.query(points, 2)[0][:, 1] <= radius):
+    for i, point in enumerate(points):
         if kept[i]:
-            kept[tree.query_ball_point(points[i], radius)] = False
+            kept[tree.query_ball_point(point, radius)] = False
             kept[i] = True
     return kept
+
+
+def _nearest(modes: Floats, points: Floats) -> NDArray[np.intp]:
+    """The number of each point's nearest mode. In many dimensions that is slow, so it goes in batches, for Ctrl-C."""
+    tree, batch = KDTree(modes), min(2**18, 1 + COORDINATES_AT_ONCE // modes.size)
+    return np.concatenate([tree.query(points[first : first + batch])[1] for first in range(0, len(points), batch)])
 
 
 def check_starts(starts: ArrayLike, shape: tuple[int, ...]) -> Floats:
@@ -151,7 +159,7 @@ def mean_shift(
         starts = check_starts(starts, shape)
     cloud = load_kernel("modes.windows", backend).Cloud(points, shares, bandwidth, kernel)
     modes, _, run = climb(cloud.shifts, starts, bandwidth, max_iter, tol, watch)
-    nearest = KDTree(modes).query(points)[1]
+    nearest = _nearest(modes, points)
     totals = np.bincount(nearest, shares, len(modes)) / shares.sum()
     order = np.argsort(-totals, kind="stable")
     labels = np.argsort(order).astype(np.int32)[nearest]

@@ -152,3 +152,11 @@ def test_bad_samples(backend, options, message):
 def test_bad_closed_forms(options, message):
     with pytest.raises(ValueError, match=message):
         mt.modes.exact_mean_shift(**{"model": two_humps(), "bandwidth": 1, "starts": [[0, 0, 0]]} | options)
+
+
+def test_labels_found_in_batches_are_the_nearest_modes(monkeypatch):
+    monkeypatch.setattr("mrfteach.modes.climbing.COORDINATES_AT_ONCE", 20)
+    samples = np.random.default_rng(0).normal(size=101)
+    found = mt.modes.mean_shift(samples, 0.3)
+    assert len(found.modes) > 2
+    np.testing.assert_array_equal(found.labels, np.abs(samples[:, None] - found.modes).argmin(axis=1))
