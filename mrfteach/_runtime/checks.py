@@ -81,14 +81,17 @@ def refuse(name: str, array: NDArray[Any], wrong: NDArray[np.bool_], rule: str) 
 
 
 def real_array(name: str, value: ArrayLike) -> NDArray[Any]:
-    """Any array of real numbers, in its own dtype and not copied."""
+    """Any array of real numbers, in its own dtype and not copied, unless that is wider than float64."""
     if hasattr(value, "mask") and np.ma.is_masked(value):
         raise ValueError(f"{name} has masked entries; fill them first")
     try:
         array = np.asarray(value)
         if array.dtype == object and all(isinstance(entry, numbers.Real) for entry in array.flat):
             array = array.astype(np.float64)
-    except (ValueError, OverflowError) as error:
+        elif array.dtype == np.longdouble:
+            with np.errstate(over="raise"):  # or a finite cost past float64's range would come to mean "forbidden"
+                array = array.astype(np.float64, copy=False)
+    except (ValueError, ArithmeticError) as error:
         raise ValueError(f"{name} must be a rectangular array of real numbers: {error}") from None
     if array.dtype.kind not in "biuf":
         raise ValueError(f"{name} must hold real numbers, not {array.dtype.name} values")

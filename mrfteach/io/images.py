@@ -1,6 +1,5 @@
 """Read a picture file as a viewer would show it."""
 
-import os
 import warnings
 from typing import Any
 
@@ -9,11 +8,12 @@ from numpy.typing import NDArray
 from PIL import Image, ImageOps
 
 from .._runtime import checks
+from .text import FilePath, check_path
 
 MAX_PIXELS = 2**27
 
 
-def read_image(path: str | os.PathLike[str], *, max_side: int | None = None) -> NDArray[Any]:
+def read_image(path: FilePath, *, max_side: int | None = None) -> NDArray[Any]:
     """A picture as (H, W) gray or (H, W, 3) RGB: uint8, or uint16 or float32 where a gray file is that deep.
 
     A phone's rotation is applied, and what is transparent becomes white. A picture with a side above `max_side` is
@@ -23,7 +23,10 @@ def read_image(path: str | os.PathLike[str], *, max_side: int | None = None) -> 
     >>> read_image(mt.datasets.FOLDER / "coffee.png", max_side=60).shape
     (40, 60, 3)
     """
-    with open(path, "rb") as file, warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
+    with (
+        check_path(path).open("rb") as file,
+        warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning),
+    ):
         try:
             stored = Image.open(file)
             checks.size("its pixels", stored.width * stored.height, MAX_PIXELS)

@@ -208,11 +208,11 @@ def grabcut(
 
 def check_box(box: Any, shape: tuple[int, ...]) -> Box:
     """A box of some area that lies within a picture."""
-    if np.shape(box) != (4,):
+    if checks.real_array("box", box).shape != (4,):
         raise ValueError(f"box must be (top, left, bottom, right), not {box!r}")
-    names = "top", "left", "bottom", "right"
     top, left, bottom, right = (
-        checks.integer(f"the box's {name}", *given) for name, *given in zip(names, box, [0] * 4, shape * 2)
+        checks.integer(f"the box's {name}", edge, 0, side)
+        for name, edge, side in zip(("top", "left", "bottom", "right"), box, shape * 2)
     )
     if bottom <= top or right <= left:
         raise ValueError(

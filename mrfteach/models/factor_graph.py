@@ -57,7 +57,7 @@ class FactorGraph(Field):
         self, cardinalities: ArrayLike, factors: Iterable[tuple[Any, ArrayLike]], *, states: States | None = None
     ) -> None:
         self._set_nodes(cardinalities, states)
-        if not isinstance(factors, Iterable):
+        if not np.iterable(factors):
             raise ValueError(f"factors must be a list of (variables, table), not {factors!r}")
         self._set(factors=tuple(self._checked_factor(f"factor {f}", factor) for f, factor in enumerate(factors)))
 

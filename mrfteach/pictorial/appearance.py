@@ -20,6 +20,14 @@ def _bar(down: Any, right: Any, direction: Floats, length: float, width: float, 
     return np.clip(length / 2 + 0.5 - abs(along - length / 2), 0, 1) * np.clip(width / 2 + 0.5 - abs(across), 0, 1)
 
 
+def _for_each_bar(name: str, values: ArrayLike, ends: Floats) -> Floats:
+    given = checks.finite_array(name, values)
+    try:
+        return np.broadcast_to(given, ends.shape[:-2]).ravel()
+    except ValueError:
+        raise ValueError(f"{name} must broadcast to the bars' shape {ends.shape[:-2]}, not be {given.shape}") from None
+
+
 def render(segments: ArrayLike, widths: ArrayLike, shape: tuple[int, int], *, weights: ArrayLike = 1.0) -> Floats:
     """The weighted sum of bars, as a picture. With weights 1/n for n sampled poses, it superimposes them.
 
@@ -35,15 +43,14 @@ def render(segments: ArrayLike, widths: ArrayLike, shape: tuple[int, int], *, we
     [0.5, 1.0, 1.0, 0.5]
     """
     ends = checks.finite_array("segments", segments)
-    if ends.shape[-2:] != (2, 2) or np.shape(shape) != (2,):
-        raise ValueError(
-            f"segments must have the shape (..., 2, 2) and shape be (rows, columns): {ends.shape}, {shape}"
-        )
+    if ends.shape[-2:] != (2, 2):
+        raise ValueError(f"segments must have the shape (..., 2, 2), not {ends.shape}")
+    if checks.real_array("shape", shape).shape != (2,):
+        raise ValueError(f"shape must be (rows, columns), not {shape!r}")
     rows, columns = (checks.integer("each side of shape", side, 1) for side in shape)
     checks.size("the picture", rows * columns)
-    widths, weights = checks.finite_array("widths", widths), checks.finite_array("weights", weights)
+    widths, weights = _for_each_bar("widths", widths, ends), _for_each_bar("weights", weights, ends)
     checks.refuse("widths", widths, widths <= 0, "positive")
-    widths, weights = (np.broadcast_to(values, ends.shape[:-2]).ravel() for values in (widths, weights))
     # Sampled poses share most of their parts, so each distinct bar is drawn once.
     bars, which = np.unique(np.c_[ends.reshape(-1, 4), widths], axis=0, return_inverse=True)
     picture = np.zeros((rows, columns))

@@ -16,6 +16,7 @@ from ..models.mrf import MRF
 from .reference.transforms import stretch
 
 MAX_STATES = 2**26  # of all parts together
+MAX_SIDE = 2**12  # a sum along one axis is quadratic in its length where states are forbidden
 LARGEST_SIZE = 1e6  # pixels
 
 
@@ -124,6 +125,7 @@ class PictorialStructure(Frozen):
                 f"unary must have the shape ({len(parts)} parts, angles, rows, columns), not {given.shape}"
             )
         checks.size("the states of all parts", given.size, MAX_STATES)
+        checks.size("the longest axis of a part's states (raise spacing)", max(given.shape[1:]), MAX_SIDE)
         costs, forbids = checks.cost_array("unary", given)
         for part, own in zip(parts, costs) if forbids else ():
             if own.min() == np.inf:

@@ -44,3 +44,9 @@ def test_damaged_files_are_named(tmp_path):
         path.write_bytes(content)
         with pytest.raises(ValueError, match=r"a\.png"):
             read_image(path)
+
+
+@pytest.mark.parametrize("path", [None, 999, RGB], ids=["none", "descriptor", "array"])
+def test_only_a_files_name_is_taken(path):
+    with pytest.raises(ValueError, match="name of a file"):
+        read_image(path)

@@ -134,3 +134,9 @@ def test_contrast_weights():
     np.testing.assert_allclose(weights[0, 1, 3], 2 * np.exp(-3))
     for same in picture / 255, picture.astype(np.uint16) * 257:
         np.testing.assert_allclose(mt.contrast_weights(same, 2, 3, connectivity=8), weights)
+
+
+@pytest.mark.skipif(np.finfo(np.longdouble).maxexp <= 1024, reason="needs floats wider than float64")
+def test_a_cost_that_overflows_float64_is_not_taken_to_forbid():
+    with pytest.raises(ValueError, match=r"unary.*overflow"):
+        mt.chain(np.array([["0", "1e400"]], np.longdouble), mt.potts(2))

@@ -164,3 +164,10 @@ ROOT = Part("a", 2, 1)
 def test_bad_input(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+def test_an_axis_past_the_limit_and_widths_that_do_not_fit_are_refused():
+    with pytest.raises(ValueError, match="longest axis"):
+        mt.pictorial.PictorialStructure([mt.pictorial.Part("stick", 1, 1)], np.zeros((1, 1, 1, 5000)))
+    with pytest.raises(ValueError, match="widths must broadcast"):
+        mt.pictorial.render(np.zeros((3, 2, 2)), [1, 2], (4, 4))

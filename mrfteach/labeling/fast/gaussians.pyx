@@ -10,6 +10,7 @@ from libc.math cimport INFINITY, M_SQRT1_2
 from libc.stdint cimport int32_t
 
 from mrfteach._core.fast.elementary cimport vector_exp
+from mrfteach._core.fast.reductions cimport sum_of
 from mrfteach._runtime.fast.machine cimport check_signals
 from mrfteach._runtime.fast.simd cimport f64_out, hot, i32_out
 
@@ -85,7 +86,9 @@ def moments(const double[:, ::1] points, const int32_t[::1] groups, Py_ssize_t c
     return upper + np.triu(upper, 1).mT
 
 
-cdef hot _row_distances(const double[:, :, ::1] colors, Py_ssize_t row, double[::1] scratch, f64_out out) noexcept nogil:
+cdef hot _row_distances(
+    const double[:, :, ::1] colors, Py_ssize_t row, double[::1] scratch, f64_out out
+) noexcept nogil:
     # Squared distances to the four neighbors, in the order of GridMRF's weights; −1 where an edge leaves the picture.
     cdef Py_ssize_t direction, down, right, channel, j, start, stop, columns = colors.shape[2]
     cdef double step
@@ -117,11 +120,17 @@ def edge_weights(const double[:, :, ::1] colors, double smoothness):
     result = np.empty((rows, columns, 4))
     cdef double[:, :, ::1] weights = result
     cdef double[::1] scratch = np.empty(columns)
+    cdef Py_ssize_t rows_between_signals = 1 + POINTS_BETWEEN_SIGNALS // columns, outside = 3 * (rows + columns) - 2
+    cdef double total = outside, rate  # each edge that leaves the picture adds −1
     with nogil:
         for row in range(rows):
             _row_distances(colors, row, scratch, &weights[row, 0, 0])
-    cdef Py_ssize_t outside = 3 * (rows + columns) - 2
-    cdef double total = result.sum() + outside
-    with nogil:
-        _decay(&weights[0, 0, 0], 4 * rows * columns, (4 * rows * columns - outside) / (2 * total) if total else 0, smoothness)
+            total += sum_of(&weights[row, 0, 0], 4 * columns)
+            if (row + 1) % rows_between_signals == 0:
+                check_signals()
+        rate = (4 * rows * columns - outside) / (2 * total) if total else 0
+        for row in range(rows):
+            _decay(&weights[row, 0, 0], 4 * columns, rate, smoothness)
+            if (row + 1) % rows_between_signals == 0:
+                check_signals()
     return result
