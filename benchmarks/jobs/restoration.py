@@ -36,8 +36,8 @@ def geman_geman(side, sweeps):
     model = mt.restoration.LineProcess(photograph(side)[1], 16, mt.truncated_quadratic(16, np.inf), 2, **options)
     ours = partial(mt.restoration.geman_geman, model, sweeps, rng=0)
     baseline = {"numba loop": peers.geman_geman_numba(model, ours().temperatures)}
-    # Both sample one law, so their energies differ by chance alone.
-    return Race(ours, baseline, lambda a, b: as_low(a.energy, model.energy(*b), 2 / side))
+    # Both sample one law, so their energies differ by chance alone: between seeds, by about 1.5/side.
+    return Race(ours, baseline, lambda a, b: as_low(a.energy, model.energy(*b), 6 / side))
 
 
 for n, name in (10**3, "10³"), (10**5, "10⁵"), (10**6, "10⁶"):

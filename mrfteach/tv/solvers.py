@@ -26,7 +26,8 @@ class Solver(Protocol):
 
 def choose_solver(seen: Observation, weight: float, isotropic: bool, start: Floats | None, backend: Backend) -> Solver:
     """The cheapest solver that applies. The largest data weight must be 1."""
-    pixels, lightest = seen.f.size, float(np.min(seen.w))
+    pixels, is_line, w = seen.f.size, 1 in seen.f.shape[1:], np.asarray(seen.w)
+    lightest = float(w[w > 0].min() if is_line else w.min())  # on a line, a missing sample can simply be left out
     weight = min(weight, 2 * pixels * seen.span)  # long before this the answer is flat, and no longer depends on it
     if weight == 0 or 8 * pixels * weight <= 1e-16 * lightest * seen.span:
         # Moving a pixel by d saves at most 4λd and costs wd²/2, which bounds what any picture could gain on f.
@@ -34,7 +35,7 @@ def choose_solver(seen: Observation, weight: float, isotropic: bool, start: Floa
         return Known(seen.f.copy(), energy, 8 * pixels * weight * weight / lightest if weight else 0.0)
     if weight < 1e-100 * seen.span:
         raise ValueError("weight must be 0, or at least 1e-100 of the image's range times the largest data weight")
-    if 1 in seen.f.shape[1:]:
+    if is_line:
         return solve_lines(seen, weight, backend)
     flat = flat_answer(seen, weight, isotropic, backend) if weight >= seen.span / 2 else None
     return flat or PrimalDual(seen, weight, isotropic, start, backend)

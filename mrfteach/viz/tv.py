@@ -50,7 +50,8 @@ def neighborhood(prior: str, *, ax: Axes | None = None) -> Axes:
     """
     down, right = np.transpose(priors.neighborhood(prior))
     ax = axes(ax)
-    ax.scatter(*(np.indices((5, 5)) - 2), s=220, color="white", edgecolors="0.7")
+    rows, columns = np.indices((5, 5)) - 2
+    ax.scatter(columns, rows, s=220, color="white", edgecolors="0.7")
     ax.scatter(right, down, s=220, color=COLORS["orange"])
     ax.scatter(0, 0, s=220, color="black")
     ax.set(title=f"{prior}: {len(down)} neighbors", xlabel="columns to the right", ylabel="rows down", aspect="equal")

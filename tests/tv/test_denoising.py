@@ -173,6 +173,7 @@ def test_a_signal_with_missing_samples(backend):
     f = np.array([np.nan, 0, np.nan, np.nan, 4, np.inf])
     result = mt.tv.denoise(f, 1, data_weights=np.isfinite(f), backend=backend)
     assert result.image.tolist() == [1, 1, 1, 3, 3, 3] and result.energy == 3
+    assert mt.tv.denoise(f + 0.1, 1e-60, data_weights=np.isfinite(f), backend=backend).converged
 
 
 @pytest.mark.parametrize("axis", [0, 1, -1])
@@ -235,7 +236,7 @@ def test_watching_stopping_and_restarting():
         ([0, 1], {"data_weights": [1, -1]}, r"data_weights\[1\]"),
         ([0, 1], {"data_weights": [1, 1, 1]}, "each pixel"),
         ([0, 1], {"init": [0]}, "init"),
-        ([0, 1, 2], {"weight": 1e-200, "data_weights": [1, 0, 1]}, "at least 1e-100"),
+        ([[0, 1], [2, 3]], {"weight": 1e-200, "data_weights": np.eye(2)}, "at least 1e-100"),
         (np.broadcast_to(0.0, (2**14, 2**14)), {}, "limit"),
     ],
 )

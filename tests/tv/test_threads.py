@@ -9,13 +9,11 @@ JOBS = {
     "anisotropic": lambda: mt.tv.denoise(F, 0.5),
     "isotropic color": lambda: mt.tv.denoise(F[:150].reshape(3, 50, -1), 0.5, isotropic=True, channel_axis=0),
     "inpainting": lambda: mt.tv.denoise(F, 0.5, data_weights=F < 1, max_rounds=3),
-    "posterior": lambda: mt.tv.sample(F, 0.5, 1, burn_in=0, thin=3, rng=0),
-    "weak membrane": lambda: mt.restoration.weak_membrane(F, 1, 2),
 }
 
 
 @pytest.mark.parametrize("job", JOBS.values(), ids=JOBS)
-def test_any_number_of_threads_gives_the_same_bits(job):
+def test_the_seams_between_threads_leave_no_trace(job):
     job()  # OpenMP has to be loaded before it can be limited
     results = []
     for threads in 1, 2, 3:

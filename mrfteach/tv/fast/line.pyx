@@ -2,7 +2,7 @@
 
 Why it is fast: the answer is a staircase. Each new sample narrows the interval of levels that the current stair could
 have, and when it is empty the stair ends at the sample that set its tighter side (the taut string, as in Condat's
-method). Narrowing is a min and a max, so the only branch that the processor cannot predict comes once a stair.
+method). Narrowing is a min and a max, so unpredictable branches come with each stair, not with each sample.
 
 The samples after that end are read again, though only for one side of the interval, and the certificate follows
 close behind, while they are still in the cache.
