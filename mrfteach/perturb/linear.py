@@ -100,7 +100,7 @@ class LinearModel(Summarized):
         lines = w + _quantiles(noise, net)
         lines[:, -1] = w[-1]
         masses = np.zeros(states)
-        for y in np.unique(self.features, axis=0, return_index=True)[1]:  # a repeated state never wins
+        for y in np.unique(self.features, axis=0, return_index=True)[1].tolist():  # a repeated state never wins
             low, high = _interval(self.region(y), lines)
             masses[y] = np.mean(np.maximum(noise.cdf(high[:, None]) - noise.cdf(low[:, None]), 0)[:, -1])
         return masses

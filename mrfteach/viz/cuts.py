@@ -72,7 +72,7 @@ def _places(shape: tuple[int, ...], positions: ArrayLike | None) -> Floats:
     if points.shape != (np.prod(shape), 2):
         raise ValueError(f"positions must have the shape ({np.prod(shape)}, 2), not {points.shape}")
     (left, bottom), (right, top) = points.min(axis=0), points.max(axis=0)
-    gap = max(0.3 * (right - left), 0.5 * (top - bottom)) or 1
+    gap = float(max(0.3 * (right - left), 0.5 * (top - bottom))) or 1.0
     gap = max(gap, 0.7) if positions is None else gap
     return np.vstack([points, [(left + right) / 2, top + gap], [(left + right) / 2, bottom - gap]])
 
@@ -84,11 +84,9 @@ def _passes_a_node(points: Floats, i: int, j: int) -> bool:
 
 
 def _arc(ax: Axes, start: Floats, end: Floats, bend: float, text: str, color: str, width: float, full: bool) -> None:
-    style = {"color": color, "linewidth": width, "linestyle": "--" if full else "-", "shrinkA": 11, "shrinkB": 11}
-    curve = f"arc3,rad={bend}"
-    ax.add_patch(
-        FancyArrowPatch(tuple(start), tuple(end), arrowstyle="-|>", mutation_scale=12, connectionstyle=curve, **style)
-    )
+    arrow = FancyArrowPatch(tuple(start), tuple(end), arrowstyle="-|>", mutation_scale=12, shrinkA=11, shrinkB=11)
+    arrow.set(connectionstyle=f"arc3,rad={bend}", color=color, linewidth=width, linestyle="--" if full else "-")
+    ax.add_patch(arrow)
     across, up = end - start
     x, y = (start + end) / 2 + 0.6 * bend * np.array([up, -across])
     box = {"facecolor": "white", "edgecolor": "none", "pad": 0.6}

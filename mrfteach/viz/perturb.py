@@ -1,6 +1,7 @@
 """Pictures of perturb-and-MAP: where each state wins, and how far the samples are from the truth."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import matplotlib as mpl
 import numpy as np
@@ -31,7 +32,7 @@ def regions(
     angles = np.linspace(0, 2 * np.pi, 1440, endpoint=False)
     rays = np.stack([np.cos(angles), np.sin(angles)], axis=1)  # regions are cones, so a direction decides
     winners, colors = model.best(rays), list(COLORS.values())[:-1]
-    for place, y in enumerate(np.unique(winners)):
+    for place, y in enumerate(np.unique(winners).tolist()):
         won = winners == y
         start = np.argmax(won & ~np.roll(won, 1))
         fan = np.roll(rays, -start, axis=0)[np.arange(won.sum() + 1) % len(rays)]
@@ -45,7 +46,7 @@ def regions(
     return ax
 
 
-def laws(columns: Mapping[str, ArrayLike], *, names: Sequence[str] = (), ax: Axes | None = None) -> Axes:
+def laws(columns: Mapping[str, Any], *, names: Sequence[str] = (), ax: Axes | None = None) -> Axes:
     """Bars side by side for several distributions over the same states, given as {legend entry: probabilities}.
 
     >>> ax = laws({"exact": [0.25, 0.75], "sampled": [0.2, 0.8]}, names=["off", "on"])

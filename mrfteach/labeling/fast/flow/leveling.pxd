@@ -47,6 +47,7 @@ cdef inline double unit_for(const Layout* layout, const Flow* flow) noexcept nog
     # A typical edge is some thousands of units wide, unless the excess is so much smaller that it would be lost.
     cdef double[SAMPLES] widths, excess
     cdef Py_ssize_t sample, i
+    cdef double width, unit
     cdef int exponent
     cdef Run run
     for sample in range(SAMPLES):
@@ -56,7 +57,9 @@ cdef inline double unit_for(const Layout* layout, const Flow* flow) noexcept nog
             i = 211 * sample % run.count
             widths[sample] = flow.residual[run.arc + i] + flow.residual[run.sister + i]
             excess[sample] = flow.excess[tail_of(layout, run, i)]
-    frexp(max(1e-300, min(median_size(widths) / 8000, median_size(excess) / 256, 1e200)), &exponent)
+    width = min(median_size(widths), 1e200)
+    unit = min(width / 8000, median_size(excess) / 256)
+    frexp(max(unit, min(width, 1.0) / 2**16, 1e-300), &exponent)  # the floor leaves whole-number costs bits to spare
     return ldexp(1, exponent)
 
 
