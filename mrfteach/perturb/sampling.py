@@ -112,7 +112,7 @@ def sample(
     samples, minima, exact = samples[:n], minima[:n], bool(sure[:n].all())
     bound, error = _log_z_bound(minima, temperature) if exact else (None, None)
     method = "cut" if exact and solver.method == "expansion" else solver.method
-    return Samples(samples, label_shares(samples, model.n_labels), exact, method, bound, error, minima, history)
+    return Samples(samples, _label_shares(samples, model.n_labels), exact, method, bound, error, minima, history)
 
 
 def _choose_solver(model: MRF, order: Order, noise: Noise) -> Callable[[], Solver]:
@@ -162,11 +162,12 @@ def _log_z_bound(minima: Floats, temperature: float) -> tuple[float, float]:
     return float(-minima.mean() / temperature), float(error / temperature)
 
 
-def label_shares(samples: NDArray[Any], n_labels: int) -> Floats:
-    """How often each node has each label."""
-    counts = np.zeros((n_labels, *samples.shape[1:]))
-    rows = max(1, 2**22 // samples[0].size)
+def _label_shares(samples: NDArray[Any], n_labels: int) -> Floats:
+    """How often each node has each label. Up to 255 samples are counted in bytes, and label 0 has what is left."""
+    counts = np.zeros((n_labels, *samples.shape[1:]), np.int32)
+    rows = min(255, max(1, 2**22 // samples[0].size))
     for first in range(0, len(samples), rows):
-        for label in range(n_labels):
-            counts[label] += (samples[first : first + rows] == label).sum(axis=0, dtype=np.int32)
-    return np.divide(np.moveaxis(counts, 0, -1), len(samples), order="C")
+        for label in range(1, n_labels):
+            counts[label] += (samples[first : first + rows] == label).view(np.uint8).sum(axis=0, dtype=np.uint8)
+    counts[0] = len(samples) - counts.sum(axis=0, dtype=np.int32)
+    return np.stack([count / len(samples) for count in counts], axis=-1)

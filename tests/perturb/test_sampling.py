@@ -138,6 +138,7 @@ def test_a_label_of_probability_zero(backend, order):
     model = mt.MRF([[INF, -np.log(0.25), -np.log(0.75)]], [], mt.potts(3))
     result = mt.perturb.sample(model, 4000, order=order, rng=0, backend=backend)
     assert follows(result.samples[:, 0], [0, 0.25, 0.75]) and np.isfinite(result.log_z_bound)
+    assert np.array_equal(result.marginals[0], np.bincount(result.samples[:, 0]) / 4000)
 
 
 @pytest.mark.parametrize("order", ORDERS)
