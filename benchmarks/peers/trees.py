@@ -57,10 +57,10 @@ def viterbi(unary, pairwise):
 
 
 def sample_dynamax(unary, pairwise):
-    """One posterior sample, compiled by JAX in float64."""
+    """One posterior sample, compiled by JAX in its default float32, which is the faster."""
     import jax
 
-    jax.config.update("jax_enable_x64", True)
+    jax.config.update("jax_enable_x64", False)
     for package in "dynamax", "dynamax.hidden_markov_model":  # their __init__ would import TensorFlow Probability
         if (spec := importlib.util.find_spec(package)) is None:
             raise ModuleNotFoundError(f"No module named {package!r}")

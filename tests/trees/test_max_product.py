@@ -57,6 +57,12 @@ def test_a_huge_cost_does_not_swamp_small_ones(backend, huge, root):
     assert_allclose(best.max_marginals, [[0.5, huge], [0.7, 0.5], [0.7, 0.5]])
 
 
+@pytest.mark.parametrize("row", [[1e20, np.inf], [1e20, 1e20]])
+def test_a_huge_cost_that_must_be_paid_does_not_hide_the_edges(backend, row):
+    model = mt.chain([[0.3, 0], row, [0, 2]], mt.potts(2))
+    assert mt.trees.max_product(model, backend=backend).labels.tolist() == [0, 0, 0]
+
+
 def test_large_integer_costs_and_no_edges(backend):
     unary = np.array([[1_500_000_001, 1_500_000_000]] * 3, np.int32)
     best = mt.trees.max_product(mt.MRF(unary, [], np.empty((0, 2, 2)), []), backend=backend)

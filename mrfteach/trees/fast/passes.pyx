@@ -144,7 +144,11 @@ cdef inline int _energies_up(Pass* state, Py_ssize_t first, Py_ssize_t last, Py_
             filled -= 1
             fetch_line(state.given + max(0, filled - 32) * k)
             fetch_line(state.beliefs + max(0, filled - 32) * width)
-            pad(state.beliefs + filled * width, state.given + filled * k, k, width)
+            belief = state.beliefs + filled * width
+            pad(belief, state.given + filled * k, k, width)
+            low = lowest(belief, width)
+            lower(belief, belief, low, width)
+            energy += low
         belief = state.beliefs + i * width
         low = _lowest_soon(belief, width)
         if low == INFINITY:

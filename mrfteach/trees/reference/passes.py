@@ -13,7 +13,8 @@ def upward(forest: Forest, temperature: float) -> Subtrees:
 
     Each B_i is lowered until its least entry is 0. What is taken off, and the roots' soft minima, add up to −T·log Z.
     """
-    beliefs, free_energy = forest.model.node_costs.copy(), 0.0
+    lowest = forest.model.node_costs.min(axis=1, keepdims=True)
+    beliefs, free_energy = forest.model.node_costs - lowest, lowest.sum()
     for i in forest.order[::-1]:
         free_energy += beliefs[i].min()
         if free_energy == np.inf:  # no label is left
