@@ -50,6 +50,8 @@ def best_jump(model, labels):
     moves fail on such tables, but the choice in a jump is submodular. Return the labeling of lowest energy among those
     that one jump can reach. There may be dozens of nodes.
 
+    Build the choice as a model with two labels: `mt.MRF(unary, edges, tables)` takes one table for each edge.
+
     Points: 3. Library calls allowed: `mt.labeling.graph_cut`.
 
     >>> import mrfteach as mt

@@ -46,7 +46,7 @@ def log_z_bound(model, uniforms, temperature):
     `model` is a submodular `mt.MRF` with two labels, and too many nodes to list its states. `uniforms` is (n, N, 2),
     with n ≥ 2. Turn each into Gumbel noise γ of mean zero, by the function that rises with u. Sample s then has the
     value max_x [−E(x)/T + Σ_i γ[s, i, x_i]]. Return the mean of the n values and its standard error, taking their
-    variance with n − 1.
+    variance with n − 1. `model.replace(unary=...)` is the same model with other unary costs.
 
     Points: 3. Library calls allowed: `mt.labeling.graph_cut`.
 
@@ -65,6 +65,8 @@ def clamped_bound(model, nodes, noise):
     zero. Z is the sum, over each way c to label `nodes`, of the partition function Z_c of the labelings that agree
     with c. Estimate the bound on each log Z_c as in the last task, always with the same n samples of noise, and with no
     noise on `nodes`. Return the bound on log Z that follows. Energies may be in the thousands.
+
+    `model.condition({node: label})` is the same model with those nodes clamped: their other labels cost +inf.
 
     Points: 4. Library calls allowed: `mt.labeling.graph_cut`, `model.condition`.
 
