@@ -33,7 +33,9 @@ def flag(name: str, value: Any) -> bool:
 
 def integer(name: str, value: Any, low: int = 0, high: int = MAX_STEPS) -> int:
     """A whole number from `low` to `high`, both included. 1e4 counts as one."""
-    whole = isinstance(value, numbers.Integral) or (isinstance(value, float | np.floating) and value.is_integer())
+    whole = isinstance(value, numbers.Integral) or (
+        isinstance(value, float | np.floating) and float(value).is_integer()
+    )
     if not whole or isinstance(value, bool) or not low <= int(value) <= high:
         raise ValueError(f"{name} must be a whole number from {low:,} to {high:,}, not {value!r}")
     return int(value)

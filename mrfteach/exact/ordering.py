@@ -133,7 +133,7 @@ def _least_width(n: int, edges: Labels) -> int:
     crowded = np.bincount(edges.ravel(), minlength=n) > CROWDED
     inside = np.sort(edges[crowded[edges[:, 0]] & crowded[edges[:, 1]]]).astype(np.int64)
     distinct = np.count_nonzero(np.diff(np.sort(inside[:, 0] * n + inside[:, 1]), prepend=-1))
-    return int(distinct // max(1, crowded.sum()))
+    return int(distinct) // max(1, int(crowded.sum()))
 
 
 def _min_fill_by_patches(outward: Labels, sizes: list[int], edges: Labels, max_memory: int) -> Plan:

@@ -83,10 +83,9 @@ class _Problem:
     def coarse(self) -> Self:
         """Every step-th pixel. Areas shrink by step² and boundaries by step, so the smoothness is divided by step."""
         for step in range(math.ceil(math.sqrt(self.sure_object.size / COARSE_PIXELS)), 1, -1):
-            colors, *sure = (
-                part[..., ::step, ::step].copy() for part in (self.colors, self.sure_object, self.sure_background)
-            )
-            smaller = type(self)(colors, sure[0], sure[1], self.smoothness / step, self.backend)
+            kept = np.s_[..., ::step, ::step]
+            sure = self.sure_object[kept], self.sure_background[kept]
+            smaller = type(self)(self.colors[kept].copy(), *sure, self.smoothness / step, self.backend)
             if smaller.undecided.any() and smaller.sure_background.any():
                 return smaller
         return self

@@ -104,7 +104,8 @@ def _slowest_first(rates: NDArray[Any]) -> NDArray[np.intp]:
 
 def rates(matrix: Floats, balanced: bool) -> NDArray[Any]:
     """1 − λ for each eigenvalue λ."""
-    values = interruptible(np.linalg.eigvalsh if balanced else np.linalg.eigvals, _generator(matrix, balanced))
+    solve: Any = np.linalg.eigvalsh if balanced else np.linalg.eigvals
+    values = interruptible(solve, _generator(matrix, balanced))
     return (values if values.imag.any() else values.real)[_slowest_first(values)]
 
 

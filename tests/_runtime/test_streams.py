@@ -35,6 +35,14 @@ def test_backends_give_the_same_numbers(seed, step, channel, first, count):
         np.testing.assert_array_equal(numbers, kind(reference, step, count, channel, first))
 
 
+def test_uniforms_are_the_midpoints_of_half_words_wherever_a_run_ends(backend):
+    stream = Stream.from_rng(2, backend)
+    for count in range(140):  # each length has a step of its own, so that stale scratch cannot pass for it
+        halves = np.stack(np.divmod(stream.words(count, 80), 2**32)[::-1], axis=1).ravel()
+        stream.words(999, 80)
+        np.testing.assert_array_equal(stream.uniforms(count, count, first=3), (halves[3:][:count] + 0.5) / 2**32)
+
+
 def test_a_number_depends_on_its_position_alone(backend):
     stream = Stream.from_rng(0, backend)
     np.testing.assert_array_equal(stream.uniforms(3, 1500)[701:1400], stream.uniforms(3, 699, first=701))
