@@ -23,7 +23,9 @@ def ratio(record: dict[str, Any] | None) -> str:
     """Bold where it is under its target, which is 2 for a row that has none."""
     if not record or "ratio" not in record:
         return ""
-    text = f"{record['ratio']:,.{0 if record['ratio'] >= 20 else 1}f}x" + ("" if record["as_good"] else ", worse answer")
+    text = f"{record['ratio']:,.{0 if record['ratio'] >= 20 else 1}f}x" + (
+        "" if record["as_good"] else ", worse answer"
+    )
     return text if record["as_good"] and record["ratio"] >= (record["target"] or 2) else f"**{text}**"
 
 

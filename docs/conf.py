@@ -1,5 +1,7 @@
 """Sphinx settings. build.py gathers the sources."""
 
+import re
+
 project = "mrfteach"
 html_title = "mrfteach"
 extensions = ["myst_nb", "sphinxcontrib.katex", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
@@ -9,6 +11,7 @@ default_role = "code"
 autodoc_typehints = "none"
 autodoc_preserve_defaults = True
 napoleon_google_docstring = False
+napoleon_use_param = napoleon_use_rtype = False  # the types are prose, not names to link
 
 nb_execution_mode = "force"
 nb_execution_timeout = 300
@@ -25,3 +28,15 @@ html_static_path = ["_static"]
 html_css_files = ["site.css"]
 html_show_copyright = False
 html_copy_source = False
+
+
+def escape_formulas(app, what, name, member, options, lines):
+    """Docstrings write |x| and * as mathematics does, where reStructuredText would read markup."""
+    for number, line in enumerate(lines):
+        if line.lstrip().startswith(">>>"):
+            break
+        lines[number] = re.sub(r"(`+[^`]*`+)|(?<!\\)([|*])", lambda found: found[1] or "\\" + found[2], line)
+
+
+def setup(app):
+    app.connect("autodoc-process-docstring", escape_formulas, priority=100)

@@ -1,17 +1,17 @@
 """The `mrfteach` command. Each subcommand loads what it needs only when it runs."""
 
 import argparse
-lazy import importlib.metadata
-lazy import io
-lazy import platform
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+lazy import importlib.metadata
+lazy import io
+lazy import platform
 
 from . import __version__
+from .grading.commands import add_commands
 lazy from ._runtime import backend
 lazy from .demos import tour
-from .grading.commands import add_commands
 
 TOPICS = ("ising", "labeling", "tv", "meanfield", "mcmc", "trees", "perturb")
 

@@ -6,7 +6,6 @@ Run it with the Python of the environment to try. It needs nothing but the insta
 import json
 import os
 import subprocess
-import sys
 import sysconfig
 import tempfile
 from pathlib import Path

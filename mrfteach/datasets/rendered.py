@@ -20,7 +20,9 @@ def stereo_pair() -> tuple[Pixels, Pixels, NDArray[np.int32]]:
     y, x = np.indices((rows, columns + margin))
     animal = np.zeros(y.shape, bool)
     animal[68:191, 20:170] = horse(max_side=150)
-    layers = [  # from far to near: where, how far it moves, and its paint
+    layers: list[
+        tuple[np.ndarray, np.ndarray, np.ndarray]
+    ] = [  # from far to near: where, how far it moves, and its paint
         (y >= 0, np.full(y.shape, 2), coins(max_side=300)[..., None] * np.array([0.75, 0.9, 1.0])),
         (y >= 140, 2 + (y - 130) // 10, coffee()[-rows:, -columns - margin :]),
         (

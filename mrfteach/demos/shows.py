@@ -42,7 +42,7 @@ def ising(picture: Any = None, *, side: int = 512, rng: Rng = None) -> Live:
         "sweeps": widgets.IntSlider(2, min=1, max=50, description="sweeps a frame"),
     }
     start = mt.ising.sample(shape, 0, temperature=1, rng=rng).spins
-    return live(step, start, draw=lambda s: (s, f"magnetization {s.mean():+.3f} a site"), controls=controls, rng=rng)
+    return live(step, start, draw=lambda s: (s, f"magnetization {s.mean():+.3f} per site"), controls=controls, rng=rng)
 
 
 def annealing(subject: Any = None, *, rng: Rng = None) -> Live:
@@ -55,7 +55,7 @@ def annealing(subject: Any = None, *, rng: Rng = None) -> Live:
     figure, (upper, lower) = _chart(2, 1)
     (cooling,), (falling,) = upper.plot([], []), lower.plot([], [], color=COLORS["red"])
     upper.set(ylabel="temperature")
-    lower.set(ylabel="energy a site", xlabel="sweep")
+    lower.set(ylabel="energy per site", xlabel="sweep")
 
     def step(state: Any, rng: Rng, hottest: float, coldest: float, sweeps: int) -> Any:
         labels, schedule, energies = state
@@ -138,7 +138,7 @@ def spectrum(model: mt.MRF | None = None) -> Live:
     (dots,) = left.plot([], [], "o")
     (measured,), (predicted,) = (
         right.plot([], [], label="from the MAP"),
-        right.plot([], [], "--", label="$\\lambda_2^M$"),
+        right.plot([], [], "--", label="$\\lambda_2^t$"),
     )
     left.set(xlabel="rank", ylabel="eigenvalue", xlim=(0, 41), ylim=(0.4, 1.02))
     right.set(xlabel="sweeps", ylabel="distance to stationarity", yscale="log", xlim=(0, 60), ylim=(1e-6, 1.2))

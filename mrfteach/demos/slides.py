@@ -67,7 +67,7 @@ def meanfield(photo: Photograph, axes: Sequence[Axes]) -> str:
         title = f"{name}: entropy, {entropy.mean():.2f} on average"
         image(entropy, title, ax=axes[3 + column], cmap="magma", vmin=0, vmax=1.2, bar="nats" if column == 2 else "")
     axes[3].semilogx(np.arange(1, len(fit.free_energies) + 1), fit.free_energies / model.n_nodes)
-    axes[3].set(title="CCCP never raises F", xlabel="iteration", ylabel="free energy a pixel")
+    axes[3].set(title="CCCP never raises F", xlabel="iteration", ylabel="free energy per pixel")
     return "Mean field replaces sampling by descent, and is surer than it should be"
 
 
