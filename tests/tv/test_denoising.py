@@ -8,6 +8,7 @@ from scipy import optimize
 
 import mrfteach as mt
 from mrfteach.tv.fast import line
+from mrfteach.tv.solvers import SINGLE_PRECISION_FROM
 from tests.support import seeds
 
 BOTH_FORMS = pytest.mark.parametrize("isotropic", [False, True])
@@ -78,6 +79,19 @@ def test_the_scan_agrees_with_message_passing_across_many_blocks(seed, weight, l
     assert scanned[1] == pytest.approx(energy(scanned[0], f, weight), rel=1e-12) and scanned[2] < 1e-15
 
 
+@pytest.mark.parametrize("offset", [0, 1000])
+@pytest.mark.parametrize("weight", [0.05, 0.1, 0.2, 1 / 3, 0.5])
+def test_ties_that_rounding_turns_into_tiny_jumps_do_not_spoil_the_gap(backend, weight, offset):
+    f = offset + np.random.default_rng(0).integers(10, size=3000) / 10
+    assert mt.tv.denoise(f, weight, backend=backend).gap < 1e-12
+
+
+@pytest.mark.parametrize("n", range(262, 290))
+def test_a_table_of_short_stairs_near_the_end_of_a_signal(n):
+    f = np.random.default_rng(n).normal(size=n)
+    np.testing.assert_allclose(line.solve(f, 1.0, 0.2)[0], line.solve(f, np.ones(n), 0.2)[0], atol=1e-12)
+
+
 def test_a_smooth_signal_that_would_take_a_plain_scan_quadratic_time():
     assert mt.tv.denoise(np.linspace(0, 1, 10**6) ** 2, 1000).gap < 1e-12
 
@@ -97,10 +111,16 @@ def test_the_twins_take_the_same_steps(shape, isotropic, weighted):
 
 
 @BOTH_FORMS
-def test_the_twins_agree_in_single_precision(isotropic):
-    f = blocks((91, 101))
-    fast, reference = (mt.tv.denoise(f, 0.1, isotropic=isotropic, backend=b) for b in ("fast", "reference"))
-    np.testing.assert_allclose(fast.image, reference.image, atol=1e-5)
+@pytest.mark.parametrize(("tol", "offset"), [(1e-4, 0), (1e-4, 1e6), (1e-7, 0)])
+def test_in_single_precision_the_twins_agree_within_their_gaps(isotropic, tol, offset):
+    f = blocks((91, 101)) + offset
+    assert f.size >= SINGLE_PRECISION_FROM
+    twins = [mt.tv.denoise(f, 0.05, isotropic=isotropic, tol=tol, backend=b) for b in ("fast", "reference")]
+    energies, gaps = np.array([(energy(twin.image, f, 0.05, isotropic), twin.gap) for twin in twins]).T
+    assert gaps.max() <= tol and np.all(energies * (1 - gaps) <= energies.min())
+    # Strong convexity puts each within √(2·absolute gap) of the one minimum.
+    assert np.linalg.norm(twins[0].image - twins[1].image) <= np.sqrt(2 * gaps * energies).sum()
+    np.testing.assert_allclose(twins[0].image, twins[1].image, rtol=0, atol=1e-5)
 
 
 @pytest.mark.parametrize("weight", [0.05, 0.4, 3])
@@ -109,6 +129,22 @@ def test_a_picture_agrees_with_an_active_set_solver(backend, weight, w):
     f = blocks((6, 7))
     result = mt.tv.denoise(f, weight, tol=1e-12, data_weights=w, backend=backend)
     np.testing.assert_allclose(result.image, by_least_squares(f, weight, w), atol=1e-5)
+
+
+@BOTH_FORMS
+@pytest.mark.parametrize("missing", [0, 0.4])
+def test_the_certified_bound_stays_below_what_a_general_optimizer_finds(backend, isotropic, missing):
+    f, w = blocks((5, 6)), np.random.default_rng(3).random((5, 6)) >= missing
+
+    def rounded_off(flat):
+        u = flat.reshape(f.shape)
+        squares = np.array([np.diff(u, axis=1, append=u[:, -1:]), np.diff(u, axis=0, append=u[-1:])]) ** 2
+        return np.sum(w * (u - f) ** 2) / 2 + 0.03 * np.sqrt((squares.sum(0) if isotropic else squares) + 1e-11).sum()
+
+    found = optimize.minimize(rounded_off, f.ravel(), method="SLSQP", tol=1e-12, options={"maxiter": 500}).x
+    best = energy(found.reshape(f.shape), f, 0.03, isotropic, w)
+    result = mt.tv.denoise(f, 0.03, isotropic=isotropic, data_weights=w, tol=1e-7, backend=backend)
+    assert result.energy == pytest.approx(best, rel=1e-4) and np.all(result.energies * (1 - result.gaps) <= best)
 
 
 def test_the_isotropic_corner_in_closed_form(backend):

@@ -7,6 +7,9 @@ method). Narrowing is a min and a max, so unpredictable branches come with each 
 The samples after that end are read again, though only for one side of the interval, and the certificate follows
 close behind, while they are still in the cache.
 
+Under a small weight nearly every sample ends a stair. But a stair depends only on where it starts and on whether it
+was reached from below. So a vector loop tabulates the short stairs for every start, and the scan just follows links.
+
 Reading again, on smooth data, would take quadratic time. Once the scan has spent its budget, or if the data weights
 differ, the reference's message passing takes over, with its knots in a double-ended queue (Johnson's method): each
 sample adds two knots, and each knot leaves once.
@@ -14,16 +17,19 @@ sample adds two knots, and each knot leaves once.
 
 import numpy as np
 
-from libc.math cimport copysign, fabs
+from libc.math cimport INFINITY, copysign, fabs
+from libc.stdint cimport int32_t
 
 from mrfteach._runtime.fast.machine cimport check_signals
-from mrfteach._runtime.fast.simd cimport f64_in, f64_out, hot
+from mrfteach._runtime.fast.simd cimport f64_in, f64_out, hot, i32_out
 
 cdef enum:
     BLOCK = 64  # samples certified together
     STRETCH = 1 << 13  # samples scanned before the certificate catches up
     SIGNAL_MASK = (1 << 22) - 1
     TABULATED = 4096
+    SHORT = 4  # a stair is short if this many further samples show where it ends
+    STARTS = 256  # the length of a table of short stairs
 
 cdef double[TABULATED] reciprocals = 1 / np.arange(1, TABULATED + 1)
 
@@ -41,6 +47,12 @@ cdef struct Interval:
     # The levels that a stair could have, less its first datum, after `count` samples; and the samples that bound them.
     double floor, ceiling, total
     Py_ssize_t floor_at, ceiling_at, count
+
+
+cdef struct Table:
+    # Entry i is the stair that starts at sample i after a fall, and entry STARTS + i the one after a rise.
+    double[2 * STARTS] levels
+    int32_t[2 * STARTS] links  # the entry of the next stair; −1 if this one is not short
 
 
 cdef inline Interval reread(const double* f, Py_ssize_t count, double weight, double dual) noexcept nogil:
@@ -67,8 +79,6 @@ cdef inline Stair next_stair(const double* f, Py_ssize_t n, double weight, Stair
     cdef bint rises
     if n == 1:
         return Stair(0, 1, f[0] - dual, 0)
-    if fabs(f[1] - f[0] + dual) > 3 * weight:  # a stair of one sample, the usual kind under a small weight
-        return Stair(0, 2, f[0] + (copysign(weight, f[1] - f[0]) - dual), copysign(weight, f[1] - f[0]))
     if 4 <= seen < min(n, TABULATED):
         d = reread(f, seen, weight, dual)
     length = d.count
@@ -92,11 +102,60 @@ cdef inline Stair next_stair(const double* f, Py_ssize_t n, double weight, Stair
     return Stair(d.ceiling_at if rises else d.floor_at, d.count, f[0] + levels[rises], duals[rises])
 
 
+cdef hot tabulate(f64_in f, double weight, double dual, f64_out levels, i32_out links) noexcept nogil:
+    # `next_stair` for every start, in vector loops: each takes in one more sample, unless the interval is empty.
+    cdef Py_ssize_t i, k
+    cdef double[STARTS] floors, ceilings, totals, floors_at, ceilings_at
+    cdef double share, slack, lower, upper, link
+    for i in range(STARTS):
+        floors[i], ceilings[i], totals[i], floors_at[i], ceilings_at[i] = -dual - weight, -dual + weight, -dual, 0, 0
+    for k in range(1, SHORT + 1):
+        share = 1.0 / (k + 1)
+        for i in range(STARTS):
+            totals[i] += f[i + k] - f[i]
+            slack = weight if floors[i] <= ceilings[i] else INFINITY
+            lower, upper = (totals[i] - slack) * share, (totals[i] + slack) * share
+            floors_at[i] = max(floors_at[i], <double>k if lower >= floors[i] else 0.0)
+            ceilings_at[i] = max(ceilings_at[i], <double>k if upper <= ceilings[i] else 0.0)
+            floors[i], ceilings[i] = max(lower, floors[i]), min(upper, ceilings[i])
+    for i in range(STARTS):
+        lower, upper = floors[i], ceilings[i]
+        levels[i] = f[i] + (upper if floors_at[i] > ceilings_at[i] else lower)
+        link = min(floors_at[i], ceilings_at[i]) + (STARTS + 1.0 if floors_at[i] > ceilings_at[i] else 1.0)
+        links[i] = (<int32_t>i + <int32_t>link) | -<int32_t>(lower <= upper)
+    for i in range(STARTS - SHORT, STARTS):  # these could link past the table
+        links[i] = -1
+    return 0
+
+
+cdef inline size_t follow(const Table* table, size_t entry, f64_out u) noexcept nogil:
+    # Write short stairs for as long as they last, and return the entry at which they stop.
+    cdef Py_ssize_t k
+    while table.links[entry] >= 0:
+        for k in range(SHORT):
+            u[entry % STARTS + k] = table.levels[entry]
+        entry = table.links[entry]
+    return entry
+
+
 cdef hot scan(f64_in f, f64_out u, Py_ssize_t n, double weight, Stair* reached) noexcept nogil:
     # Go on from reached.last, for a stretch. Returns whether the budget is spent.
     cdef Py_ssize_t start = reached.last + 1, scanned = reached.scanned, pause = scanned + STRETCH, k
+    cdef Py_ssize_t origin = start - STARTS  # where the table begins; there is none yet
+    cdef Py_ssize_t streak = 0  # rises with short stairs and falls with long ones
     cdef Stair stair = Stair(0, 0, 0, reached.dual)
+    cdef Table table
+    cdef size_t entry
     while start < n and scanned < pause and scanned < 2 * n + 6 * start:
+        if streak >= 8 and start >= origin + STARTS - SHORT and start + STARTS + SHORT < n:
+            origin = start
+            tabulate(f + origin, weight, -weight, table.levels, table.links)
+            tabulate(f + origin, weight, weight, table.levels + STARTS, table.links + STARTS)
+        if start < origin + STARTS:
+            entry = follow(&table, start - origin + STARTS * (stair.dual > 0), u + origin)
+            k = origin + entry % STARTS - start
+            start, scanned, streak = start + k, scanned + k, min(streak + k, 32)
+            stair = Stair(0, 0, 0, weight if entry >= STARTS else -weight)
         stair = next_stair(f + start, n - start, weight, stair)
         if stair.last < 8 and start + 8 <= n:
             for k in range(8):  # one store, and no loop to mispredict; the next stair overwrites the excess
@@ -106,6 +165,7 @@ cdef hot scan(f64_in f, f64_out u, Py_ssize_t n, double weight, Stair* reached) 
                 u[start + k] = stair.level
         start += stair.last + 1
         scanned += stair.scanned
+        streak = min(max(streak + SHORT + 2 - stair.scanned, -32), 32)
     reached[0] = Stair(start - 1, scanned, stair.level, stair.dual)
     return scanned >= 2 * n + 6 * start
 
@@ -159,24 +219,24 @@ cdef inline void certify_block(
     Py_ssize_t count, bint ends, f64_in f, f64_in w, f64_in u, double weight, double* carried, f64_out energy,
     f64_out gap,
 ) noexcept nogil:
-    # The dual restarts at a jump by a multiplication, not a branch. A `w` of NULL stands for ones.
+    # The dual restarts at a clear jump by a multiplication, not a branch. A `w` of NULL stands for ones.
     cdef double[BLOCK] keeps, gains
     cdef double[BLOCK + 1] p
-    cdef double jump, pull, excess
+    cdef double jump, pull, dual, excess, unclear = 1e-6 * weight
     cdef Py_ssize_t k, edges = count - ends
     for k in range(edges):
         jump, pull = u[k + 1] - u[k], (w[k] if w else 1) * (u[k] - f[k])
-        keeps[k] = 1.0 if jump == 0 else 0.0
-        gains[k] = pull if jump == 0 else copysign(weight, jump)
-        energy[k] += weight * fabs(jump)
+        keeps[k] = 1.0 if fabs(jump) <= unclear else 0.0
+        gains[k] = pull if fabs(jump) <= unclear else copysign(weight, jump)
     p[0], p[count] = carried[0], 0
     running_duals(edges, keeps, gains, p)
     carried[0] = p[count]
     for k in range(count):
-        pull = (w[k] if w else 1) * (u[k] - f[k])
-        excess = pull - (min(max(p[k + 1], -weight), weight) - min(max(p[k], -weight), weight))
-        energy[k] += 0.5 * pull * (u[k] - f[k])
-        gap[k] += 0.5 * excess * (excess / w[k] if w else excess)
+        jump, pull = u[k + 1] - u[k] if k < edges else 0, (w[k] if w else 1) * (u[k] - f[k])
+        dual = min(max(p[k + 1], -weight), weight)
+        excess = pull - (dual - min(max(p[k], -weight), weight))
+        energy[k] += 0.5 * pull * (u[k] - f[k]) + weight * fabs(jump)
+        gap[k] += 0.5 * excess * (excess / w[k] if w else excess) + jump * (copysign(weight, jump) - dual)
 
 
 cdef hot certify_range(

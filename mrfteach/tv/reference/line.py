@@ -26,14 +26,18 @@ def minimize(f: Floats, w: Floats | float, weight: float) -> Floats:
 
 
 def certify(f: Floats, w: Floats | float, weight: float, u: Floats) -> tuple[float, float]:
-    """The energy of u and a duality gap. The dual p is ±λ at a jump, and adds up w·(u − f) between jumps."""
+    """The energy of u and a duality gap. The dual p adds up w·(u − f), which makes it ±λ at each jump.
+
+    Setting it so at a clear jump keeps rounding errors from piling up. A tiny jump may itself be one of them.
+    """
     pull, jumps = w * (u - f), np.diff(u)
     p, running = np.zeros(len(f) + 1), 0.0
     for i, jump in enumerate(jumps):
-        running = weight * np.sign(jump) if jump else running + pull[i]
+        running = weight * np.sign(jump) if abs(jump) > 1e-6 * weight else running + pull[i]
         p[i + 1] = min(max(running, -weight), weight)
     energy = np.sum(pull**2 / w) / 2 + weight * np.abs(jumps).sum()
-    return float(energy), float(np.sum((pull - np.diff(p)) ** 2 / w) / 2)
+    gap = np.sum((pull - np.diff(p)) ** 2 / w) / 2 + np.sum(weight * np.abs(jumps) - p[1:-1] * jumps)
+    return float(energy), float(gap)
 
 
 def solve(f: Floats, w: Floats | float, weight: float) -> tuple[Floats, float, float]:
