@@ -90,8 +90,8 @@ def sample(
     sweeps = checks.integer("burn_in + n·thin", burn_in + n * thin)
     kernel, stream = load_kernel("tv.metropolis", backend), Stream.from_rng(rng, backend)
     watch, w = Watch(keep_every, callback, progress), seen.weight_array
-    if weight < 1 / checks.LARGEST and not w.all():
-        raise ValueError("with weight=0 nothing holds a missing pixel, so there is no posterior")
+    if weight < max(temperature, 1) / checks.LARGEST and not w.all():
+        raise ValueError(f"with weight={weight:g} nothing holds a missing pixel, so there is no posterior")
 
     if init is None:  # with its weights as an array it stays in double precision, so both backends start alike
         init = minimize(dataclasses.replace(seen, w=w), weight, isotropic, 1e-3, backend, 100).image

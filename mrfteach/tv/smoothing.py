@@ -125,7 +125,9 @@ def _solve(f: Floats, w: Floats, weight: float, order: int) -> tuple[Floats, boo
         progress = residual @ correction
         direction, previous = correction + progress / previous * direction, progress
         response = matrix @ direction
-        step = progress / (direction @ response)
+        if not (progress and (curvature := direction @ response)):  # rounding has left nothing to divide by
+            break
+        step = progress / curvature
         u += step * direction
         residual -= step * response
     return u.reshape(f.shape) * (w.max() / scale), converged

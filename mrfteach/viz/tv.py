@@ -37,7 +37,7 @@ def signal(
         ax.fill_between(np.arange(len(values)), low, high, color=COLORS["sky"], alpha=0.35, linewidth=0, label="band")
     for name, curve in curves.items():
         ax.plot(checks.real_array(name, curve), label=name)
-    ax.set(title=title, xlabel="sample $i$", ylabel="value")
+    ax.set(title=title, xlabel="position $i$", ylabel="value")
     ax.legend(fontsize="small")
     return ax
 

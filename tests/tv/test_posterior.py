@@ -97,6 +97,7 @@ def test_watching_and_stopping():
         ({"thin": 0}, "thin"),
         ({"temperature": 0}, "temperature"),
         ({"weight": 0, "data_weights": W}, "no posterior"),
+        ({"weight": 1e-90, "temperature": 1e90, "data_weights": W}, "no posterior"),
     ],
 )
 def test_bad_input_is_named(options, message):
