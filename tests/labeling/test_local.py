@@ -235,3 +235,24 @@ def test_a_seed_repeats_and_a_generator_moves_on():
 def test_bad_input_is_named(options, message):
     with pytest.raises(ValueError, match=message):
         gibbs(**{"model": random_grid(0), "sweeps": 3} | options)
+
+
+@pytest.mark.parametrize(
+    ("k", "connectivity", "weight"), [(2, 4, 1), (7, 4, -1), (3, 8, 0.5), (64, 4, 2), (4, 4, 8), (4, 8, 200)]
+)
+def test_precomputed_odds_change_no_draw(k, connectivity, weight):
+    """A long steady batch on a Potts grid uses them. Single sweeps, which the twins' test covers, never do."""
+    model = random_grid(k, (37, 45), pairwise=mt.potts(k), connectivity=connectivity)
+    model = model.replace(unary=2 * weight * model.unary, weights=weight * model.weights).condition({100: 1})
+    run = partial(gibbs, model, 60, temperature=np.repeat([1.3, 2.0], [50, 10]), rng=0)
+    together, single = run(), run(keep_every=1)
+    assert np.array_equal(together.marginals, single.marginals) and np.array_equal(together.energies, single.energies)
+    assert together.energy == pytest.approx(model.energy(together.labels))
+
+
+@pytest.mark.parametrize("offset", [-1e-11, 1e-11])
+def test_odds_leave_a_draw_very_near_its_threshold_to_double_precision(offset):
+    free = mt.GridMRF(np.zeros((9, 31, 2)), mt.potts(2), 0)
+    chance = tiling_of(free, "fast").uniforms(Stream.from_rng(0), 19) + offset
+    model = free.replace(unary=-np.log(np.stack([chance, 1 - chance], axis=1)).reshape(9, 31, 2))
+    assert (gibbs(model, 20, rng=0).labels == (offset < 0)).all()

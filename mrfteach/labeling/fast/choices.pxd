@@ -1,12 +1,12 @@
 # From a tile's fields, a (K, lanes) block, to its labels: drawn at a temperature, or the cheapest.
 
 from libc.math cimport exp, fabs, fabsf
-from libc.stdint cimport int32_t, uint8_t, uint32_t
+from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
 from mrfteach._core.fast.lanes cimport LANES, fetch, lowest_of
-from mrfteach._runtime.fast.simd cimport f32_out, f64_in, i32_out
-from mrfteach._runtime.fast.threefry cimport to_uniform
+from mrfteach._runtime.fast.simd cimport f32_in, f32_out, f64_in, i32_out
+from mrfteach._runtime.fast.threefry cimport Block, Key, random_block, to_uniform
 
 
 cdef struct Draws:
@@ -17,35 +17,61 @@ cdef struct Draws:
     const uint8_t* next_counts
 
 
-cdef inline void draw(const Draws* draws, f64_in field, Py_ssize_t k, Py_ssize_t n, i32_out x) noexcept nogil:
+cdef inline void set_bits(Draws* draws, Key key, Py_ssize_t step, size_t start, Py_ssize_t n) noexcept nogil:
+    # The uniforms at positions start, start + 1, ...: eight to a block, the low half of each word first.
+    cdef uint64_t[LANES] words
+    cdef Py_ssize_t i, blocks = (start % 8 + n + 7) // 8
+    cdef Block x
+    for i in range(LANES // 8):
+        x = random_block(key, step, 0, start // 8 + i)
+        words[4 * i], words[4 * i + 1], words[4 * i + 2], words[4 * i + 3] = x.a, x.b, x.c, x.d
+    if blocks > LANES // 8:
+        x = random_block(key, step, 0, start // 8 + LANES // 8)
+        memcpy(&words[LANES // 2], &x, sizeof(Block))
+    memcpy(draws.bits, <char*>words + 4 * (start % 8), 4 * n)
+
+
+cdef inline bint settle(const Draws* draws, Py_ssize_t k, Py_ssize_t n, i32_out x, f32_out margin) noexcept nogil:
     # A label is the number of running totals of the weights that u·total has passed. Single precision, with twice the
-    # lanes, settles that unless u·total is closer to one of them than their errors; then that lane is drawn again.
-    cdef double[LANES] lowest
-    cdef float[LANES] total, mark, closest
-    cdef float* running = draws.running
+    # lanes, settles that unless u·total is closer to one of them than their errors: then the lane's margin is negative.
+    # Returns whether all lanes are settled.
+    cdef f32_in running = draws.running
+    cdef f32_in total = running + (k - 1) * n
+    cdef float[LANES] mark
     cdef float error = <float>(1e-5 + 2e-7 * k)
     cdef int32_t doubts = 0
     cdef Py_ssize_t a, lane
-    lowest_of(field, k, n, lowest)
-    _accumulate(draws, field, lowest, k, n, running, total)
     for lane in range(n):
         mark[lane] = <float><int32_t>(draws.bits[lane] >> 1) * <float>(1.0 / 2147483648.0) * total[lane]
-        x[lane], closest[lane] = running[lane] <= mark[lane], fabsf(running[lane] - mark[lane])
+        x[lane], margin[lane] = running[lane] <= mark[lane], fabsf(running[lane] - mark[lane])
     for a in range(1, k - 1):
         for lane in range(n):
             x[lane] += running[a * n + lane] <= mark[lane]
-            closest[lane] = min(closest[lane], fabsf(running[a * n + lane] - mark[lane]))
+            margin[lane] = min(margin[lane], fabsf(running[a * n + lane] - mark[lane]))
     for lane in range(n):
-        doubts |= closest[lane] < error * total[lane]
-    for lane in range(n if doubts else 0):
-        if closest[lane] < error * total[lane]:
+        margin[lane] -= error * total[lane]
+        doubts |= margin[lane] < 0
+    return not doubts
+
+
+cdef inline void draw(const Draws* draws, f64_in field, Py_ssize_t k, Py_ssize_t n, i32_out x) noexcept nogil:
+    cdef double[LANES] lowest
+    cdef float[LANES] margin
+    cdef Py_ssize_t lane
+    lowest_of(field, k, n, lowest)
+    _accumulate(draws, field, lowest, k, n, draws.running)
+    if settle(draws, k, n, x, margin):
+        return
+    for lane in range(n):
+        if margin[lane] < 0:
             x[lane] = _draw_exactly(field + lane, k, n, lowest[lane], draws.temperature, to_uniform(draws.bits[lane]))
 
 
 cdef inline void _accumulate(
-    const Draws* draws, f64_in field, f64_in lowest, Py_ssize_t k, Py_ssize_t n, f32_out running, f32_out total
+    const Draws* draws, f64_in field, f64_in lowest, Py_ssize_t k, Py_ssize_t n, f32_out running
 ) noexcept nogil:
     cdef double scale = 1.4426950408889634 / draws.temperature
+    cdef float[LANES] total
     cdef Py_ssize_t a, lane
     for lane in range(n):
         total[lane] = -0.0
@@ -53,13 +79,13 @@ cdef inline void _accumulate(
         fetch(draws.next_costs + a * n, 8 * n)
         fetch(draws.next_counts + a * n, n)
         for lane in range(n):
-            total[lane] += _rough_power_of_two(<float>((lowest[lane] - field[a * n + lane]) * scale))
+            total[lane] += rough_power_of_two((lowest[lane] - field[a * n + lane]) * scale)
             running[a * n + lane] = total[lane]
 
 
-cdef inline float _rough_power_of_two(float t) noexcept nogil:
-    # 2^t for t ≤ 0, to a relative 4e-6, or else tiny.
-    t = max(t, <float>-100)
+cdef inline float rough_power_of_two(double power) noexcept nogil:
+    # For a power ≤ 0, to a relative 7e-6. It stops at 2^−80.
+    cdef float t = max(<float>power, <float>-80)
     cdef float shifted = t + <float>12582912  # adding 1.5·2²³ leaves the nearest integer in the low bits
     cdef float r = t - (shifted - <float>12582912)
     cdef float high = <float>0.24022349 + r * (<float>0.055921976 + r * <float>0.0096663685)
