@@ -12,7 +12,7 @@ from .reference.primal_dual import gradient, magnitude
 ITERATIONS_PER_ROUND = 16
 OVER_RELAXATION = 1.9
 SINGLE_PRECISION_FROM = 2**13
-UPDATES_PER_CALL = 2**27  # a tenth of a second, after which Python can hear Ctrl-C
+BYTES_PER_CALL = 2**28  # of r updated: a tenth of a second, after which Python can hear Ctrl-C
 
 
 class Solver(Protocol):
@@ -129,7 +129,7 @@ class PrimalDual:
     def advance(self) -> tuple[float, float]:
         f, w, bounds, single = self.seen.f, self.seen.w, self.seen.bounds, self.state.dtype == np.float32
         radius = self.weight * (1 - 4e-7 * single)  # so that rounding cannot make p infeasible
-        steps, per_call = self.steps(), max(1, UPDATES_PER_CALL // f.size)
+        steps, per_call = self.steps(), max(1, BYTES_PER_CALL // self.state[2].nbytes)
         for first in range(0, len(steps), per_call):
             self.kernel.iterate(self.slopes, w, radius, self.isotropic, self.state, steps[first : first + per_call])
         self.kernel.compose(f, self.state[2], bounds, self.u)

@@ -76,6 +76,12 @@ def test_the_twins_make_the_same_draws(seed):
     assert fast.energy == pytest.approx(model.energy(fast.labels, fast.lines))
 
 
+def test_a_row_longer_than_the_kernel_takes_at_once():
+    data = np.random.default_rng(0).integers(256, size=(1, 70_001))
+    model = LineProcess(data, 256, np.zeros((256, 256)), 1, noise=0.01)
+    assert np.array_equal(geman_geman(model, 1, init=255 - data, rng=0).labels, data)
+
+
 def test_the_conditionals_are_differences_of_the_whole_energy():
     rng, model = np.random.default_rng(0), random_model(0, (4, 5), 3)
     labels, lines = rng.integers(3, size=(4, 5)), model.check_lines(rng.integers(2, size=(4, 5, 2)))

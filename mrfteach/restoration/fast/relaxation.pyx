@@ -18,6 +18,7 @@ from mrfteach._runtime.fast.threefry cimport Key, fill_uniforms, key_of
 cdef enum:
     MAX_LEVELS = 256
     NEGLIGIBLE = 37  # exp(−37) is under 2⁻⁵³
+    WORK_BETWEEN_SIGNALS = 1 << 23  # levels priced and data read
 
 
 cdef struct Model:
@@ -54,13 +55,14 @@ cdef inline Py_ssize_t draw_level(Py_ssize_t k, f64_out energies, double tempera
 
 
 cdef hot redraw_pixels(
-    Model m, Py_ssize_t y, i32_out labels, i32_out lines, f64_out residual, double temperature, f64_in u
+    Model m, Py_ssize_t y, Py_ssize_t start, Py_ssize_t end, i32_out labels, i32_out lines, f64_out residual,
+    double temperature, f64_in u,
 ) noexcept nogil:
     cdef double[MAX_LEVELS] energies
     cdef Py_ssize_t x, i, e, a, n = m.width, k = m.k, broken = 2 * k
     cdef double slope, curvature, gray, shift
     cdef f64_in left, above, right, below
-    for x in range(n):
+    for x in range(start, end):
         i, slope, curvature = y * n + x, 0, 0
         for e in range(m.starts[i], m.starts[i + 1]):
             slope += m.weights[e] * residual[m.data[e]]
@@ -134,7 +136,8 @@ def sweeps(
     cdef const double[::1] weights = model.operator.data
     cdef const int32_t[::1] starts = model.operator.indptr, data = model.operator.indices
     cdef const double[::1] bonds = np.concatenate([model.pairwise, model.pairwise.T, 0 * model.levels], axis=None)
-    cdef Py_ssize_t height = labels.shape[0], n = labels.shape[1], k, y
+    cdef Py_ssize_t height = labels.shape[0], n = labels.shape[1], k, y, x, end, unheard = 0
+    cdef Py_ssize_t stretch = 1 + WORK_BETWEEN_SIGNALS // (len(levels) + model.blur.size)
     cdef Model m = Model(
         height, n, len(levels), &levels[0], &bonds[0], &vertex_costs[0], &starts[0], &data[0], &weights[0],
         model.line_cost,
@@ -146,9 +149,13 @@ def sweeps(
         for k in range(temperatures.shape[0]):
             for y in range(height):
                 fill_uniforms(key, first + k, 0, y * n, n, &u[0])
-                redraw_pixels(m, y, &labels[0, 0], &lines[0, 0, 0], &residual[0], temperatures[k], &u[0])
-                if y % 64 == 63:
-                    check_signals()
+                x = 0
+                while x < n:  # in stretches, since a long row of many levels can take seconds
+                    end = min(x + stretch, n)
+                    redraw_pixels(m, y, x, end, &labels[0, 0], &lines[0, 0, 0], &residual[0], temperatures[k], &u[0])
+                    x, unheard = end, unheard + end - x
+                    if unheard >= stretch:
+                        unheard = check_signals()
             for way in range(2):
                 for y in range(height - way):
                     fill_uniforms(key, first + k, 1 + way, y * n, n, &u[0])

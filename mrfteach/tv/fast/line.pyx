@@ -26,7 +26,7 @@ from mrfteach._runtime.fast.simd cimport f64_in, f64_out, hot, i32_out
 cdef enum:
     BLOCK = 64  # samples certified together
     STRETCH = 1 << 13  # samples scanned before the certificate catches up
-    SIGNAL_MASK = (1 << 22) - 1
+    SIGNAL_MASK = (1 << 20) - 1
     TABULATED = 4096
     SHORT = 4  # a stair is short if this many further samples show where it ends
     STARTS = 256  # the length of a table of short stairs
@@ -270,7 +270,7 @@ def solve(const double[::1] f, w, double weight):
                 end = reached.last // BLOCK * BLOCK
                 certify_range(certified, end, n, &f[0], NULL, &u[0], weight, &carried, &energy[0], &gap[0])
                 certified, stretches = end, stretches + 1
-                if stretches % 1024 == 0:
+                if stretches % 256 == 0:
                     check_signals()
     else:
         weights = w
