@@ -48,6 +48,13 @@ def test_pruning_loses_nothing(seed, weight, line_cost, holes):
     np.testing.assert_allclose(fast.image[w], reference.image[w], atol=1e-7)
 
 
+@pytest.mark.parametrize("weight", [20, 1e4])
+def test_pruning_loses_nothing_in_pure_noise_where_many_starts_nearly_tie(weight):
+    f = np.random.default_rng(1).normal(size=5000)
+    fast, reference = (weak_string(f, weight, 1, backend=backend) for backend in ("fast", "reference"))
+    assert fast.energy == pytest.approx(reference.energy, rel=1e-10)
+
+
 def test_a_long_string_that_never_tears():
     f = pieces(300_000, length=10**6)
     np.testing.assert_allclose(weak_string(f, 50, 1000).image, mt.tv.smooth(f, 50).image, atol=1e-9)

@@ -8,6 +8,7 @@ from scipy import optimize
 
 import mrfteach as mt
 from mrfteach.tv.fast import line
+from mrfteach.tv.reference.line import certify
 from mrfteach.tv.solvers import SINGLE_PRECISION_FROM
 from tests.support import seeds
 
@@ -84,6 +85,15 @@ def test_the_scan_agrees_with_message_passing_across_many_blocks(seed, weight, l
 def test_ties_that_rounding_turns_into_tiny_jumps_do_not_spoil_the_gap(backend, weight, offset):
     f = offset + np.random.default_rng(0).integers(10, size=3000) / 10
     assert mt.tv.denoise(f, weight, backend=backend).gap < 1e-12
+
+
+def test_a_tiny_jump_the_wrong_way_counts_in_the_gap():
+    excess, gap = certify(np.zeros(2), 1.0, 1.0, np.array([0, 1e-7]))  # the least energy is 0
+    assert gap == pytest.approx(excess)
+    f = np.random.default_rng(0).integers(10, size=3000) / 10
+    for weight in 0.05, 0.1, 0.3, 0.5:
+        u, _, gap = line.solve(f, 1.0, weight)
+        assert gap == pytest.approx(certify(f, 1.0, weight, u)[1], rel=1e-3, abs=1e-24)
 
 
 @pytest.mark.parametrize("n", range(262, 290))
