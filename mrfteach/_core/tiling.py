@@ -24,9 +24,7 @@ class Tiling(NamedTuple):
     """An open grid describes its arcs by `shifts`; any other model lists them in `neighbors` and `tables`."""
 
     nodes: NDArray[np.int32]  # the node in each slot, or −1 for a gap
-    tiles: NDArray[
-        np.int64
-    ]  # rows of (first slot, lanes, arcs of each lane, place of the first arc, and of its weight)
+    tiles: NDArray[np.int64]  # rows of (first slot, lanes, arcs a lane, place of the first arc, and of its weight)
     colors: NDArray[np.int64]  # color c has the tiles colors[c]:colors[c + 1]
     weights: Floats
     shifts: NDArray[np.int64] = np.zeros((0, 3), np.int64)  # rows of (to the neighbor, to the weight, side)
@@ -137,8 +135,10 @@ def _tile_graph(model: MRF, backend: Backend) -> Tiling:
     tile = np.repeat(np.arange(len(tiles)), arcs)
     rank, width = np.arange(len(tile)) - np.repeat(np.cumsum(arcs) - arcs, arcs), lanes[tile]
     owner = np.arange(len(neighbor)) + np.repeat(starts[tile] - (np.cumsum(width) - width), width)
-    arc = first[nodes][owner] + np.repeat(rank, width)
+    arc = first[nodes].take(owner) + np.repeat(rank, width)
     slot_of = np.empty_like(nodes)
     slot_of[nodes] = slots
-    tables = (2 * edge[arc] if model.pairwise.ndim == 3 else 0) + side[arc].astype(np.int32)
-    return Tiling(nodes, tiles, colors, model.edge_weights[edge[arc]], neighbors=slot_of[neighbor[arc]], tables=tables)
+    # Python looks for Ctrl-C after a call such as `take`, but not after indexing.
+    edges, neighbors = edge.take(arc), slot_of.take(neighbor.take(arc))
+    tables = (2 * edges if model.pairwise.ndim == 3 else 0) + side.take(arc).astype(np.int32)
+    return Tiling(nodes, tiles, colors, model.edge_weights.take(edges), neighbors=neighbors, tables=tables)

@@ -22,10 +22,8 @@ def free_energy(model: MRF, marginals: ArrayLike, *, temperature: float = 1.0, b
     >>> round(free_energy(mt.chain([[0, 0], [0, 0]], mt.potts(2)), [[0.5, 0.5], [1, 0]]), 3)  # ½ − log 2
     -0.193
     """
-    q, temperature = (
-        check_marginals(check_model(model), marginals, "marginals"),
-        checks.positive("temperature", temperature),
-    )
+    q = check_marginals(check_model(model), marginals, "marginals")
+    temperature = checks.positive("temperature", temperature)
     kernel = load_kernel("meanfield.updates", backend)
     if model.forbids_labels and q[np.isinf(model.node_costs)].any():
         return np.inf

@@ -22,6 +22,7 @@ type Method = Literal["cccp", "coordinate", "parallel", "gradient"]
 
 METHODS = ("cccp", "coordinate", "parallel", "gradient")
 MAX_ITER = 5000
+MAX_SCHEDULE = 2**24
 MARGIN = 1.1  # with the very least shift that descends, a zigzag about a fixed point would hardly die out
 TILT = 2e-3  # toward the low labels, and each node by its own amount: that breaks symmetries of labels and of nodes
 TOGETHER = 8  # steps, which the fast kernel takes in one pass over memory if nothing comes between them
@@ -150,6 +151,7 @@ def anneal(
     (True, [0.979, 0.021])
     """
     steps, max_iter = checks.integer("steps", steps, 1), checks.integer("max_iter", max_iter)
+    checks.size("a schedule of steps + max_iter temperatures", steps + max_iter, MAX_SCHEDULE)
     cold = checks.positive("temperature", temperature)
     convex_from = stiffness(without_forbidden_pairs(check_model(model))).max() / 2
     cooling = np.geomspace(cold, np.clip(convex_from, cold, checks.LARGEST), steps)[::-1]

@@ -21,10 +21,8 @@ def check_marginals(model: MRF, marginals: ArrayLike, name: str) -> Floats:
     if q.min() < 0:
         checks.refuse(name, q, q < 0, "a probability")
     q = q.reshape(model.node_costs.shape)
-    totals = q @ np.ones(model.n_labels)
-    checks.refuse(
-        f"the sum of {name}", totals.reshape(model.shape), np.abs(totals.reshape(model.shape) - 1) > 1e-3, "1"
-    )
+    totals = (q @ np.ones(model.n_labels)).reshape(model.shape)
+    checks.refuse(f"the sum of {name}", totals, np.abs(totals - 1) > 1e-3, "1")
     return q
 
 

@@ -83,3 +83,4 @@ def test_a_grid_is_as_stiff_as_its_graph(periodic):
     grid = random_grid(0, (2, 5), connectivity=8, periodic=periodic)
     graph = mt.MRF(grid.node_costs, grid.edges, grid.pairwise, -grid.edge_weights)
     assert stiffness(grid) == pytest.approx(stiffness(graph))
+    assert np.array_equal(stiffness(grid), stiffness(grid.replace(weights=-grid.weights)))

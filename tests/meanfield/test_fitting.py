@@ -265,3 +265,24 @@ def test_the_false_critical_temperature():
 def test_bad_input_is_named(options, message):
     with pytest.raises(ValueError, match=message):
         fit(**{"model": mt.chain([[0, np.inf], [0, 0]], mt.potts(2))} | options)
+
+
+def test_a_schedule_too_long_to_hold_is_refused_at_once():
+    with pytest.raises(ValueError, match="a schedule of steps"):
+        anneal(random_grid(0), 2**28, max_iter=2**28)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_the_twins_follow_a_schedule_from_a_labeling_and_stop_together(method):
+    model, schedule = random_grid(0, (2, 3)), np.r_[np.geomspace(4, 1.5, 20), np.full(200, 1.5)]
+    options = {"method": method, "temperature": schedule, "init": [[0, 1, 2], [2, 2, 0]], "tol": 1e-4}
+    fast, reference = (fit(model, backend=backend, **options) for backend in ("fast", "reference"))
+    assert fast.converged and fast.free_energies == pytest.approx(reference.free_energies, rel=1e-11)
+
+
+def test_convergence_waits_for_the_slowest_node_anywhere():
+    weights = np.zeros((20, 20, 2))
+    weights[3, 3, 0] = 1.9
+    model = mt.GridMRF(np.tile([0, 0.01], (20, 20, 1)), mt.potts(2), weights)
+    pair = fit(mt.chain([[0, 0.01]] * 2, mt.potts(2), 1.9), tol=1e-10)
+    assert fit(model, tol=1e-10).marginals[3, 3:5] == pytest.approx(pair.marginals, abs=1e-7)
