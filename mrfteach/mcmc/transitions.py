@@ -11,6 +11,7 @@ lazy from scipy import sparse
 
 from .._core.reference.coloring import greedy_colors
 from .._runtime import checks
+from .._runtime.backend import Backend, load_kernel
 from .._runtime.checks import Floats, Labels
 from ..exact import Distribution, distribution
 from ..models.mrf import MRF, check_model
@@ -31,6 +32,7 @@ def gibbs_kernel(
     blocks: Iterable[Any] | None = None,
     rho: ArrayLike | None = None,
     temperature: float = 1.0,
+    backend: Backend = "fast",
 ) -> Kernel:
     """The transition matrix of Gibbs sampling, for a model with at most 8,192 states.
 
@@ -58,7 +60,7 @@ def gibbs_kernel(
     members = _in_scan_order(model, scan, blocks)
     weights, updates = check_rho(rho, len(members), scan), []
     for nodes in members:
-        targets, energies, own = _alternatives(model, law.states, nodes)
+        targets, energies, own = _alternatives(model, law.states, nodes, backend)
         lowest = energies.min(axis=1, keepdims=True)
         chances = np.exp(-_rise(lowest, energies) / temperature)
         chances[own] += lowest[:, 0] == np.inf  # where the rest forbids every choice, stay
@@ -73,6 +75,7 @@ def metropolis_kernel(
     proposal: Literal["any", "other"] = "any",
     rho: ArrayLike | None = None,
     temperature: float = 1.0,
+    backend: Backend = "fast",
 ) -> Kernel:
     """The transition matrix of single-site Metropolis: propose a label, and accept it with chance min(1, exp(−ΔE/T)).
 
@@ -96,7 +99,7 @@ def metropolis_kernel(
     options = max(1, model.n_labels - (checks.choice("proposal", proposal, ("any", "other")) == "other"))
     weights, updates = check_rho(rho, len(members), scan), []
     for nodes in members:
-        targets, energies, own = _alternatives(model, law.states, nodes)
+        targets, energies, own = _alternatives(model, law.states, nodes, backend)
         log_accept = -np.maximum(_rise(energies[own][:, None], energies), 0) / temperature
         log_accept[own] = 0
         chances = np.exp(log_accept) / options
@@ -156,22 +159,16 @@ def _in_scan_order(model: MRF, scan: Scan, blocks: Iterable[Any] | None) -> list
     return check_blocks(model, blocks)
 
 
-def _alternatives(model: MRF, states: Labels, nodes: Labels) -> tuple[NDArray[np.intp], Floats, tuple[Any, Any]]:
+def _alternatives(
+    model: MRF, states: Labels, nodes: Labels, backend: Backend
+) -> tuple[NDArray[np.intp], Floats, tuple[Any, Any]]:
     """For each state and each labeling of a block: the state that results, and the energy that involves the block.
 
     The third result indexes, in both, the labeling that each state has now.
     """
     k, x = model.n_labels, states.reshape(len(states), -1)
     choices = x[: k ** len(nodes), model.n_nodes - len(nodes) :]
-    labels = list(x.T[:, :, None])
-    for column, i in enumerate(nodes):
-        labels[i] = choices[None, :, column]
-    energies = np.zeros((len(x), len(choices)))
-    for i in nodes:
-        energies += model.node_costs[i, labels[i]]
-        for j, table in model.bonds(i):
-            if j > i or j not in nodes:
-                energies += table[labels[i], labels[j]]
+    energies = load_kernel("mcmc.moves", backend).block_energies(model, x, nodes, choices)
     strides = k ** (model.n_nodes - 1 - nodes.astype(np.intp))
     targets = (np.arange(len(x)) - x[:, nodes] @ strides)[:, None] + choices @ strides
     return targets, energies, (np.arange(len(x)), state_numbers(x[:, nodes], k))

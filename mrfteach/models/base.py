@@ -1,7 +1,7 @@
 """What models share: they do not change, and they take evidence and give conditionals in one way."""
 
 from collections.abc import Mapping
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
@@ -10,6 +10,13 @@ from numpy.typing import ArrayLike
 from .._runtime import checks
 from .._runtime.checks import Floats
 from .._runtime.results import Summarized
+
+
+class derived[T](cached_property[T]):
+    """A cached property whose first value stays. Kernels point into it, so no other thread may replace it."""
+
+    def __get__(self, instance: Any, owner: type | None = None) -> Any:
+        return self if instance is None else instance.__dict__.setdefault(self.attrname, self.func(instance))
 
 
 class Frozen(Summarized):

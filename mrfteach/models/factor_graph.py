@@ -3,7 +3,6 @@
 import itertools
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from .._runtime import checks
 from .._runtime.checks import Floats, Labels
-from .base import Field
+from .base import Field, derived
 from .mrf import MRF
 
 type Model = MRF | FactorGraph
@@ -86,7 +85,7 @@ class FactorGraph(Field):
             raise ValueError(f"{name} is on {variables}, so its table must have the shape {shape}, not {costs.shape}")
         return Factor(variables, costs)
 
-    @cached_property
+    @derived
     def node_costs(self) -> Floats:
         """(N, K): the sum of the factors on each node alone, and +inf past the node's last label."""
         costs = np.where(np.arange(self.n_labels) < self.cardinalities[:, None], 0.0, np.inf)
@@ -95,13 +94,13 @@ class FactorGraph(Field):
                 costs[variables[0], : len(table)] += table
         return checks.read_only(costs)
 
-    @cached_property
+    @derived
     def edges(self) -> NDArray[np.int32]:
         """(M, 2): each pair of nodes i < j that share a factor, once, in order."""
         pairs = {pair for variables, _ in self.factors for pair in itertools.combinations(sorted(variables), 2)}
         return checks.read_only(np.array(sorted(pairs), np.int32).reshape(-1, 2))
 
-    @cached_property
+    @derived
     def _numbers(self) -> dict[str, int]:
         return {name: i for i, name in enumerate(self.names)}
 

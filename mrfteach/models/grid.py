@@ -1,6 +1,5 @@
 """A pairwise Markov random field on the pixels of a picture."""
 
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -8,6 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from .._runtime import checks
 from .._runtime.checks import Floats
+from .base import derived
 from .mrf import MRF
 
 # (rows, columns) to the neighbor: right, down, down-right, down-left.
@@ -76,12 +76,12 @@ class GridMRF(MRF):
             given = np.where(self.edge_mask, given, 0)
         self._set_weights(given, shape)
 
-    @cached_property
+    @derived
     def edge_mask(self) -> NDArray[np.bool_]:
         """Which entries of `weights` are edges. `edges` lists them in this array's order."""
         return checks.read_only(edge_mask(self.shape, self.connectivity, self.periodic))
 
-    @cached_property
+    @derived
     def edges(self) -> NDArray[np.int32]:
         """(M, 2): each site with its neighbors to the right and below."""
         sites = np.arange(self.n_nodes, dtype=np.int32).reshape(self.shape)
@@ -90,7 +90,7 @@ class GridMRF(MRF):
             ends[..., direction, 0], ends[..., direction, 1] = sites, np.roll(sites, (-down, -right), axis=(0, 1))
         return checks.read_only(ends.reshape(-1, 2).compress(self.edge_mask.ravel(), axis=0))
 
-    @cached_property
+    @derived
     def edge_weights(self) -> Floats:
         """(M,): the weight of each row of `edges`."""
         return checks.read_only(self.weights[self.edge_mask])

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from functools import cached_property
+from functools import partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -10,7 +10,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from .._runtime import checks
 from .._runtime.checks import Floats, Labels
-from .base import Field
+from .._runtime.interrupts import interruptible
+from .base import Field, derived
 
 type Node = int | tuple[int, ...]
 
@@ -109,12 +110,12 @@ class MRF(Field):
         """`unary` with one row a node: (N, K), for a grid too."""
         return self.unary.reshape(-1, self.n_labels)
 
-    @cached_property
+    @derived
     def edges(self) -> NDArray[np.int32]:
         """(M, 2): the two nodes of each edge."""
         return self.__dict__["_edges"]
 
-    @cached_property
+    @derived
     def edge_weights(self) -> Floats:
         """`weights` with one entry for each row of `edges`: (M,), for a grid too."""
         return self.weights
@@ -125,12 +126,12 @@ class MRF(Field):
         weight = self.edge_weights[edge]
         return weight * table if weight else np.zeros_like(table)
 
-    @cached_property
+    @derived
     def adjacency(self) -> Adjacency:
         """The edges sorted by node, as the kernels read them."""
         ends = self.edges.ravel()
         arcs = np.flatnonzero(np.repeat(self.edge_weights != 0, 2))
-        arcs = arcs[np.argsort(ends[arcs], kind="stable")]
+        arcs = arcs[interruptible(partial(np.argsort, kind="stable"), ends[arcs])]
         first = np.concatenate([[0], np.bincount(ends[arcs], minlength=self.n_nodes).cumsum()])
         parts = first.astype(np.int32), ends[arcs ^ 1], (arcs >> 1).astype(np.int32), (arcs & 1).astype(np.uint8)
         return Adjacency._make(map(checks.read_only, parts))

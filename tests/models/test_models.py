@@ -1,4 +1,6 @@
 import pickle
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -6,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import mrfteach as mt
+from mrfteach.models.base import derived
 from tests.support import brute_force, random_graph, random_grid, seeds
 
 INF = np.inf
@@ -140,3 +143,18 @@ def test_contrast_weights():
 def test_a_cost_that_overflows_float64_is_not_taken_to_forbid():
     with pytest.raises(ValueError, match=r"unary.*overflow"):
         mt.chain(np.array([["0", "1e400"]], np.longdouble), mt.potts(2))
+
+
+def test_two_threads_get_the_same_derived_array():
+    both_computing = threading.Barrier(2)
+
+    class Slow(mt.MRF):
+        @derived
+        def table(self):
+            both_computing.wait()
+            return np.zeros(1)
+
+    model = Slow([[0]], [], [[0]])
+    with ThreadPoolExecutor(2) as pool:
+        first, second = pool.map(lambda _: model.table, range(2))
+    assert first is second is model.table
