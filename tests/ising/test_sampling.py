@@ -55,6 +55,16 @@ def test_twins_make_the_same_draws(sampler, kind, shape, periodic):
     assert_twins_agree(shape, 3, temperature=[3, 2, 2], periodic=periodic, rng=1, **options)
 
 
+@each_sampler
+def test_twins_follow_a_schedule_in_a_negative_field(sampler):
+    assert_twins_agree((4, 5), 12, temperature=np.geomspace(8, 2, 12), field=-0.3, rng=1, **sampler)
+
+
+def test_sums_of_many_equal_spins_do_not_overflow():
+    run = mt.ising.sample((150, 150), 1, temperature=0.01, init="up", rng=0)
+    assert (run.energy, run.magnetizations[0]) == (-2 * 150**2, 150**2)
+
+
 @pytest.mark.parametrize("sampler", SAMPLERS)
 @given(
     shape=st.tuples(st.integers(1, 24)) | st.tuples(st.integers(1, 5), st.integers(1, 14)),
