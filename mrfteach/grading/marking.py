@@ -10,7 +10,7 @@ from typing import NamedTuple
 lazy from tqdm import tqdm
 
 from . import reports
-from .output import write
+from .output import set_aside, write
 from .runner import Marks, Settings, run_sheet
 from .sheets import ANSWERS, Sheet, read_sheet, select, sheet_folders, shipped_course
 from .submissions import (
@@ -111,7 +111,8 @@ class Grader:
 
     def grade_class(self, path: Path, wanted: str | None, out: Path) -> None:
         """Write out/gradebook.csv, and a file for each student in out/feedback."""
-        if out.resolve().is_relative_to(_existing(path).resolve()):
+        submissions = _existing(path).resolve()
+        if out.resolve().is_relative_to(submissions) or submissions.is_relative_to(out.resolve() / "feedback"):
             raise ValueError(f"{out} lies among the submissions, which are never changed: choose another --out")
         students = list_students(path, self.known)
         names = select(wanted, self.folders) if wanted else [self.only_sheet(students)]
@@ -121,6 +122,8 @@ class Grader:
         with contextlib.closing(self.mark_all(works)) as all_marks:
             marks = list(tqdm(all_marks, total=len(works), unit="sheet", leave=False, disable=None))
         rows = [(student, marks[i * len(names) : (i + 1) * len(names)]) for i, student in enumerate(students)]
+        if earlier := set_aside(out, ["gradebook.csv", "feedback"]):
+            print(f"Moved the earlier marks to {earlier}.")
         for name, (student, results) in zip(reports.feedback_names(students), rows):
             parts = reports.printable(student.name), *map(reports.sheet_text, results), reports.total_text(results)
             write(out / "feedback" / name, "\n\n".join(parts) + "\n")

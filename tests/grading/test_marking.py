@@ -105,3 +105,12 @@ def test_a_users_mistake_gets_one_line_and_leaves_no_file(tmp_path, monkeypatch,
     (line,) = capsys.readouterr().err.splitlines()
     assert told in line
     assert contents(tmp_path) == before
+
+
+def test_grading_again_keeps_the_earlier_marks(tmp_path):
+    put(tmp_path / "class", {"Ada/tasks.py": STUB})
+    put(tmp_path / "marks", {"gradebook.csv": "edited", "feedback/Bo.txt": "last week", "earlier-1/kept": ""})
+    assert mrfteach("grade", tmp_path / "class", "--class", "--sheet", "01", "--out", tmp_path / "marks") == 0
+    assert (tmp_path / "marks/earlier-2/gradebook.csv").read_text() == "edited"
+    assert (tmp_path / "marks/earlier-2/feedback/Bo.txt").read_text() == "last week"
+    assert [path.name for path in (tmp_path / "marks/feedback").iterdir()] == ["Ada.txt"]
