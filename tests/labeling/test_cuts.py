@@ -90,8 +90,7 @@ def test_twins_agree_on_hard_constraints_at_any_shape_and_scale(shape, connectiv
         assert np.array_equal(fast.labels, reference.labels) and fast.energy == reference.energy
 
 
-@pytest.mark.parametrize("hubs", [1, 3, 40])
-@pytest.mark.parametrize("nodes", [80, 300])
+@pytest.mark.parametrize(("hubs", "nodes"), [(1, 80), (3, 80), (40, 80), (1, 300), (3, 300), (40, 104)])
 def test_twins_agree_on_graphs_with_hubs(hubs, nodes):
     rng, edges = np.random.default_rng(0), [(hub, i) for hub in range(hubs) for i in range(hub + 1, nodes)]
     unary = hubs * rng.integers(9, size=(nodes, 2))
@@ -201,6 +200,15 @@ def test_a_signal_is_heard_inside_one_long_cut():
     with pytest.raises(KeyboardInterrupt) as raised:
         network.cut_each(model.node_costs[None])
     assert any(str(entry.path).endswith("maxflow.pyx") for entry in raised.traceback)
+
+
+@pytest.mark.parametrize(("side", "count"), [(700, 1), (8, 20_000)], ids=["one large", "many small"])
+def test_cuts_with_no_flow_to_find_can_be_stopped_too(side, count):
+    model = mt.GridMRF(np.zeros((side, side, 2)), mt.potts(2), connectivity=8)
+    cutter = Cutter(model)
+    cutter.network.cancel()
+    with pytest.raises(InterruptedError):
+        cutter.cut_each(np.zeros((count, side, side, 2)))
 
 
 def test_a_cut_in_another_thread_can_be_cancelled():

@@ -21,18 +21,15 @@ from ..submodular import NoLabelingError
 from libc.math cimport INFINITY, fabs
 from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t
 
-from mrfteach._runtime.fast.machine cimport check_signals
 from mrfteach._runtime.fast.simd cimport hot, i8_in, i32_out
 from mrfteach.labeling.fast.flow.capacities cimport Costs, Move, add_up, build, change_unaries, keep
 from mrfteach.labeling.fast.flow.layouts cimport Graph, Grid, Layout, longest_run, n_rows, runs_in_a_row
 from mrfteach.labeling.fast.flow.leveling cimport LANES, Sketch, carry_back, draw, gather, pour_row, unit_for
 from mrfteach.labeling.fast.flow.open_edges cimport is_crowded, plant
-from mrfteach.labeling.fast.flow.search_trees cimport SINK, Flow, Link, Queue, search
+from mrfteach.labeling.fast.flow.search_trees cimport BETWEEN_SIGNALS, SINK, Flow, Link, Queue, listen, search
 
 
 cdef enum:
-    SEARCH_BETWEEN_SIGNALS = 1_000_000  # arcs
-    LEVELING_BETWEEN_SIGNALS = 10_000_000  # edges
     FEWEST_LEVELED = 100  # nodes
     PASSES_IN_CACHE = 24
     HEADROOM = 32  # how far a kept flow may exceed the energy
@@ -44,19 +41,11 @@ cdef struct Cut:
     Sketch sketch
     Costs costs
     Move move
-    bint cancelled
-
-
-cdef int listen(const Cut* cut) except -1 nogil:
-    if cut.cancelled:
-        with gil:
-            raise InterruptedError("the cut was cancelled")
-    return check_signals()
 
 
 cdef int level(const Layout* layout, Cut* cut, Py_ssize_t passes) except -1 nogil:
     # Each pass follows one row behind the one before, so a row goes through many while it is in the cache.
-    cdef Py_ssize_t front, behind, group, rows = n_rows(layout), work = 0
+    cdef Py_ssize_t front, behind, group, rows = n_rows(layout)
     cdef int16_t[PASSES_IN_CACHE] rates
     cut.sketch.unit = unit_for(layout, &cut.flow)
     draw(layout, &cut.flow, cut.sketch)
@@ -67,10 +56,7 @@ cdef int level(const Layout* layout, Cut* cut, Py_ssize_t passes) except -1 nogi
         for front in range(rows + group - 1):
             for behind in range(max(0, front - rows + 1), min(group, front + 1)):
                 pour_row(layout, cut.sketch, front - behind, rates[behind])
-            work += group * runs_in_a_row(layout) * longest_run(layout)
-            if work > LEVELING_BETWEEN_SIGNALS:
-                listen(cut)
-                work = 0
+                listen(&cut.flow, runs_in_a_row(layout) * longest_run(layout) // 8)  # these edges are cheap
         passes -= group
     carry_back(layout, &cut.flow, cut.sketch)
     return 0
@@ -80,8 +66,8 @@ cdef bint finishes(const Layout* layout, Cut* cut, double budget) except -1 nogi
     # Search, looking at no more than about `budget` arcs. What flow it finds is not lost if it has to give up.
     plant(layout, &cut.flow)
     cut.flow.work = 0
-    while not search(layout, &cut.flow, <int64_t>min(budget, <double>SEARCH_BETWEEN_SIGNALS)):
-        listen(cut)
+    while not search(layout, &cut.flow, <int64_t>min(budget, <double>BETWEEN_SIGNALS)):
+        listen(&cut.flow, BETWEEN_SIGNALS)
         if cut.flow.work >= budget:
             return False
     return True
@@ -123,6 +109,7 @@ cdef int solve(const Layout* layout, Cut* cut, bint built, int32_t* labels) exce
     if cut.flow.conflict >= 0:
         with gil:
             raise NoLabelingError(cut.flow.conflict)
+    listen(&cut.flow, cut.flow.nodes)
     return read_labels(cut.flow.nodes, cut.flow.forest, cut.move, labels)
 
 
@@ -269,4 +256,4 @@ cdef class Network:
         return result
 
     def cancel(self):
-        self.cut.cancelled = True
+        self.cut.flow.cancelled = True

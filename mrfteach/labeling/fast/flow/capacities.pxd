@@ -9,7 +9,7 @@ from mrfteach._runtime.fast.simd cimport f64_in, f64_out, hot, i32_in
 from mrfteach.labeling.fast.flow.layouts cimport (
     RUN, Layout, Run, add_to_ends, head_of, longest_run, n_rows, run_at, runs_in_a_row, tail_of
 )
-from mrfteach.labeling.fast.flow.search_trees cimport Flow
+from mrfteach.labeling.fast.flow.search_trees cimport Flow, listen
 
 
 cdef struct Costs:
@@ -101,7 +101,7 @@ cdef inline void resume(
         edges.tail[i], edges.head[i] = edges.tail[i] - sent, edges.head[i] + sent
 
 
-cdef inline hot keep(const Layout* layout, const Flow* flow, f64_out kept) noexcept nogil:
+cdef inline hot keep(const Layout* layout, Flow* flow, f64_out kept) except -1 nogil:
     cdef Py_ssize_t row, part, i
     cdef f64_in residual = flow.residual
     cdef double sent
@@ -112,6 +112,7 @@ cdef inline hot keep(const Layout* layout, const Flow* flow, f64_out kept) noexc
             for i in range(run.count):
                 sent = kept[run.kept + i] - residual[run.arc + i]
                 kept[run.kept + i] = sent if sent == sent else 0  # an infinite capacity does not show its flow
+            listen(flow, run.count)
     return 0
 
 
@@ -149,7 +150,7 @@ cdef inline Py_ssize_t first_nan(f64_in values, Py_ssize_t count) noexcept nogil
     return -1
 
 
-cdef inline hot build(const Layout* layout, Flow* flow, Costs costs, Move move) noexcept nogil:
+cdef inline hot build(const Layout* layout, Flow* flow, Costs costs, Move move) except -1 nogil:
     cdef Py_ssize_t row, part
     cdef double* forward
     cdef double* backward
@@ -157,6 +158,7 @@ cdef inline hot build(const Layout* layout, Flow* flow, Costs costs, Move move) 
     cdef Buffers edges
     cdef Run run
     add_unaries(costs, move, flow.excess)
+    listen(flow, costs.nodes)
     if one_table:
         look_up_tables(layout, costs, move, Run(longest_run(layout), 0, 0, 0, 0, 0, 0, 0), &edges)
     for row in range(n_rows(layout)):
@@ -170,6 +172,7 @@ cdef inline hot build(const Layout* layout, Flow* flow, Costs costs, Move move) 
             if move.kept:
                 resume(&edges, run.count, forward, backward, move.kept + run.kept, move.ceiling)
             add_to_ends(layout, run, flow.excess, 1, edges.tail, edges.head)
+            listen(flow, run.count)
     flow.conflict = first_nan(flow.excess, costs.nodes)  # inf − inf: both of the node's labels are forbidden
     return 0
 

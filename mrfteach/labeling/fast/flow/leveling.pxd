@@ -14,13 +14,14 @@ from mrfteach._runtime.fast.simd cimport f64_in, hot
 from mrfteach.labeling.fast.flow.layouts cimport (
     RUN, Arc, Grid, Layout, Run, add_to_ends, arc_at, degree, head_of, n_rows, run_at, runs_in_a_row, tail_of
 )
-from mrfteach.labeling.fast.flow.search_trees cimport Flow
+from mrfteach.labeling.fast.flow.search_trees cimport Flow, listen
 
 
 cdef enum:
     LANES = 32  # runs are rounded up to this, and the sketch has room to spare at its end
     FULL = 16_000  # larger values are clipped, so that no sum or difference of two overflows
     SAMPLES = 48
+    STRETCH = 65_536  # edges
 
 
 cdef struct Sketch:
@@ -69,18 +70,21 @@ cdef inline int32_t units_of(double capacity, double per_unit) noexcept nogil:
     return <int32_t>(units if units < FULL else FULL)
 
 
-cdef inline hot draw(const Layout* layout, const Flow* flow, Sketch sketch) noexcept nogil:
+cdef inline hot draw(const Layout* layout, Flow* flow, Sketch sketch) except -1 nogil:
     cdef double per_unit = 1 / sketch.unit, units
     cdef f64_in excess = flow.excess
     cdef f64_in forward = flow.residual
     cdef f64_in backward = flow.residual + layout.edges
-    cdef Py_ssize_t i
+    cdef Py_ssize_t stretch, start, stop, i
     for i in range(flow.nodes):
         units = excess[i] * per_unit + (FULL + 0.5)
         sketch.excess[i] = <int32_t>max(min(units, 2.0 * FULL), 0.0) - FULL
-    for i in range(layout.edges):
-        sketch.room[i] = units_of(forward[i], per_unit)
-        sketch.width[i] = units_of(forward[i], per_unit) + units_of(backward[i], per_unit)
+    for stretch in range((layout.edges + STRETCH - 1) // STRETCH):
+        start, stop = stretch * STRETCH, min((stretch + 1) * STRETCH, layout.edges)
+        for i in range(start, stop):
+            sketch.room[i] = units_of(forward[i], per_unit)
+            sketch.width[i] = units_of(forward[i], per_unit) + units_of(backward[i], per_unit)
+        listen(flow, stop - start)
     return 0
 
 
@@ -137,7 +141,7 @@ cdef inline hot pour_row(const Layout* layout, Sketch sketch, Py_ssize_t row, in
     return 0
 
 
-cdef inline hot carry_back(const Layout* layout, Flow* flow, Sketch sketch) noexcept nogil:
+cdef inline hot carry_back(const Layout* layout, Flow* flow, Sketch sketch) except -1 nogil:
     cdef double per_unit = 1 / sketch.unit
     cdef double[RUN] sent
     cdef double* forward
@@ -153,10 +157,11 @@ cdef inline hot carry_back(const Layout* layout, Flow* flow, Sketch sketch) noex
                 sent[i] = max(min(sent[i], forward[i]), -backward[i])
                 forward[i], backward[i] = forward[i] - sent[i], backward[i] + sent[i]
             add_to_ends(layout, run, flow.excess, -1, sent, sent)
+            listen(flow, run.count)
     return 0
 
 
-cdef inline void order_by_distance(const Layout* layout, Flow* flow, int32_t* order) noexcept nogil:
+cdef inline int order_by_distance(const Layout* layout, Flow* flow, int32_t* order) except -1 nogil:
     # Breadth-first, one component after another. It leaves `waiting` set on every node.
     cdef Py_ssize_t root, slot, done = 0, found = 0
     cdef Arc arc
@@ -169,10 +174,12 @@ cdef inline void order_by_distance(const Layout* layout, Flow* flow, int32_t* or
                 arc = arc_at(layout, order[done], slot)
                 if flow.residual[arc.number] + flow.residual[arc.sister] > 0 and not flow.waiting[arc.head]:
                     flow.waiting[arc.head], order[found], found = True, arc.head, found + 1
+            listen(flow, degree(layout, order[done]))
             done += 1
+    return 0
 
 
-cdef inline void gather(const Layout* layout, Flow* flow) noexcept nogil:
+cdef inline int gather(const Layout* layout, Flow* flow) except -1 nogil:
     # Where leveling is too slow: from the farthest node inward, hand on all the excess that fits, so that a few nodes
     # hold it and a few long paths will do. On a tree this is dynamic programming, and leaves nothing to search for.
     cdef int32_t* order = flow.active.nodes
@@ -191,3 +198,5 @@ cdef inline void gather(const Layout* layout, Flow* flow) noexcept nogil:
                 flow.residual[arc.sister] += sent
                 flow.excess[node] -= sent
                 flow.excess[arc.head] += sent
+        listen(flow, degree(layout, node))
+    return 0

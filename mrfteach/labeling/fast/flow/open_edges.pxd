@@ -6,7 +6,7 @@ from libc.string cimport memset
 
 from mrfteach._runtime.fast.simd cimport f64_in, hot, i8_in, i8_out
 from mrfteach.labeling.fast.flow.layouts cimport Layout, Run, head_of, n_rows, run_at, runs_in_a_row, tail_of
-from mrfteach.labeling.fast.flow.search_trees cimport ROOT, Flow, activate
+from mrfteach.labeling.fast.flow.search_trees cimport ROOT, Flow, activate, listen
 
 
 cdef inline int64_t falls(double tail, double head, bint to_sink) noexcept nogil:
@@ -61,7 +61,7 @@ cdef inline void activate_ends(
             activate(flow, head_of(layout, run, i))
 
 
-cdef inline hot plant(const Layout* layout, Flow* flow) noexcept nogil:
+cdef inline hot plant(const Layout* layout, Flow* flow) except -1 nogil:
     # Every node with an excess is a root, but only those at open edges start out active.
     cdef Py_ssize_t nodes = flow.nodes, row, part, start, stop, i
     cdef f64_in excess = flow.excess
@@ -79,4 +79,5 @@ cdef inline hot plant(const Layout* layout, Flow* flow) noexcept nogil:
                 stop = min(start + 32, run.count)
                 if on_a_border(layout, forest, run, start, stop) and count_open(layout, flow, run, start, stop, False):
                     activate_ends(layout, flow, run, start, stop)
+            listen(flow, run.count)
     return 0

@@ -5,6 +5,7 @@
 from libc.math cimport INFINITY
 from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t
 
+from mrfteach._runtime.fast.machine cimport check_signals
 from mrfteach.labeling.fast.flow.layouts cimport Arc, Layout, arc_at, degree, sister_of
 
 
@@ -21,6 +22,7 @@ cdef enum:
 cdef enum:
     UNREACHABLE = 0x7FFFFFFF
     HUB = 32  # arcs
+    BETWEEN_SIGNALS = 1_000_000  # arcs or edges
 
 
 cdef struct Link:
@@ -46,6 +48,20 @@ cdef struct Flow:
     int32_t round
     int64_t work, limit  # roughly, the arcs that the search has looked at, and when it is to pause
     Py_ssize_t conflict  # a node on a path of infinite capacity, or −1
+    Py_ssize_t unheard  # the work done since `listen` last looked for a signal
+    bint cancelled
+
+
+cdef inline int listen(Flow* flow, Py_ssize_t work) except -1 nogil:
+    # Every pass over the network reports its work here, since on a large picture even one outlasts a user's patience.
+    flow.unheard += work
+    if flow.unheard < BETWEEN_SIGNALS:
+        return 0
+    flow.unheard = 0
+    if flow.cancelled:
+        with gil:
+            raise InterruptedError("the cut was cancelled")
+    return check_signals()
 
 
 cdef inline void push(Queue* queue, Py_ssize_t node) noexcept nogil:
