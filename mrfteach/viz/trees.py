@@ -30,7 +30,7 @@ def trellis(
     ax = axes(ax)
     ax.imshow(table.T, cmap="Blues", vmin=0, origin="lower", aspect="auto", interpolation="nearest")
     if lines.size:
-        style = {"color": COLORS["red"], "linewidth": 1.5} | style
+        style = {"color": COLORS["red"], "linewidth": 1.5, **style}
         ax.plot(lines.T, **style)
     ax.set(title=title, xlabel="node", ylabel="label")
     for axis in ax.xaxis, ax.yaxis:
@@ -58,7 +58,8 @@ def rooted(tree: DirectedTree, title: str = "", *, upward: bool = False, ax: Axe
     ax = graph(MRF(np.zeros((n, 1)), [], [[0]]), positions=points[:n], colors=colors, ax=ax)
     arrow = {"arrowstyle": "<|-" if upward else "-|>", "color": COLORS["blue"], "shrinkA": 13, "shrinkB": 13, "lw": 2}
     for i in np.flatnonzero(tree.parents >= 0):
-        ax.annotate("", tuple(points[i]), tuple(points[tree.parents[i]]), arrowprops=arrow)
+        child, parent = points[[i, tree.parents[i]]].tolist()
+        ax.annotate("", child, parent, arrowprops=arrow)
     ax.set_title(title)
     return ax
 

@@ -1,11 +1,13 @@
 """The one operation behind sum-product, max-product, belief propagation and TRW-S: a message along an edge."""
 
+from typing import Any
+
 import numpy as np
 
 from ..._runtime.checks import Floats
 
 
-def soft_min(energies: Floats, temperature: float) -> Floats:
+def soft_min(energies: Floats, temperature: float) -> Any:
     """−T·log Σ_b exp(−E(b)/T) along the first axis. As T falls to 0 it becomes min_b E(b)."""
     if temperature == 0:
         return energies.min(axis=0)
@@ -17,7 +19,7 @@ def message(costs: Floats, table: Floats, temperature: float) -> Floats:
     return soft_min(costs[:, None] + table, temperature)
 
 
-def without(total: Floats, part: Floats) -> Floats:
+def without(total: Floats, part: Floats | float) -> Floats:
     """total − part: a node's costs with one message taken back out. A forbidden label stays forbidden."""
     return total - np.where(part < np.inf, part, 0)
 
