@@ -99,6 +99,15 @@ def test_twins_agree_on_graphs_with_hubs(hubs, nodes):
     assert np.array_equal(fast.labels, reference.labels)
 
 
+@pytest.mark.parametrize(("seed", "connectivity", "cost"), [(1264, 4, 8), (758, 8, 1), (1245, 8, 1)])
+def test_a_freed_node_is_claimed_again_along_a_one_way_arc(seed, connectivity, cost):
+    # Few models depend on it: these are the three, of 9,000 tried, that went wrong when the search did not do so.
+    unary = np.random.default_rng(seed).normal(size=(9, 11, 2))
+    model = mt.GridMRF(unary, [[0, cost], [0, 0]], 0.5, connectivity=connectivity)
+    fast, reference = (mt.labeling.graph_cut(model, backend=backend) for backend in ("fast", "reference"))
+    assert np.array_equal(fast.labels, reference.labels)
+
+
 def test_a_contradiction_across_a_large_grid(backend):
     unary = np.random.default_rng(0).normal(size=(15, 21, 2))
     unary[0, 0, 0] = unary[-1, -1, 1] = INF

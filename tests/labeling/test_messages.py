@@ -110,6 +110,18 @@ def test_init_picks_a_phase_of_the_bethe_lattice():
         assert_allclose(2 * beliefs.marginals[..., label] - 1, np.tanh(4 * field), atol=1e-7)
 
 
+def test_damping_is_the_share_of_the_old_message(backend):
+    model = mt.chain([[0, np.inf], [0, 0]], mt.potts(2), 3)  # the new message is (0, 3) each time, and the first (0, 0)
+    p = mt.labeling.belief_propagation(model, damping=0.4, max_iter=2, backend=backend).marginals[1]
+    assert np.log(p[0] / p[1]) == pytest.approx(3 * (1 - 0.4**2))
+
+
+def test_one_iteration_of_trws_solves_a_chain(backend):
+    model = mt.chain(np.random.default_rng(0).normal(size=(30, 3)), mt.potts(3))
+    result = mt.labeling.trws(model, max_iter=1, backend=backend)
+    assert result.lower_bound == pytest.approx(mt.trees.max_product(model).energy)
+
+
 def test_damping_stops_an_oscillation():
     model = mt.GridMRF(np.zeros((4, 4, 2)) + np.array([0, 0.1]), -mt.potts(2), periodic=True)
     assert not belief_propagation(model, damping=0).converged

@@ -199,3 +199,8 @@ def test_a_long_chain_is_the_same_across_the_checks_for_signals():
     ends = [mt.trees.sum_product(model, root=root) for root in (0, 449)]
     assert ends[0].log_z == pytest.approx(ends[1].log_z)
     assert_allclose(ends[0].marginals, ends[1].marginals, atol=1e-12)
+
+
+def test_an_edge_of_weight_zero_breaks_a_chain_in_two(backend):
+    model = mt.chain(np.zeros((4, 2)), mt.potts(2), [1, 0, 1])
+    assert mt.trees.sum_product(model, backend=backend).directed().parents.tolist() == [-1, 0, -1, 2]

@@ -4,6 +4,11 @@ from libc.stdint cimport int32_t, uint8_t
 
 from mrfteach._core.fast.messages cimport Sender, add_row, aligned_rows, arc_source, arc_weight, first_entry
 from mrfteach._core.fast.quads cimport add, cheapest, lower, lowest, pad, padded
+from mrfteach._runtime.fast.machine cimport check_signals
+
+
+cdef enum:
+    ROWS_BETWEEN_SIGNALS = 65_536
 
 
 cdef struct Graph:
@@ -32,7 +37,18 @@ cdef inline Graph graph_of(model, list held) except *:
         low = lowest(graph.costs + i * width, width)
         lower(graph.costs + i * width, graph.costs + i * width, low, width)
         graph.floor += low
+        if (i + 1) % ROWS_BETWEEN_SIGNALS == 0:
+            check_signals()
     return graph
+
+
+cdef inline object flat_messages(Py_ssize_t count, Py_ssize_t width):
+    # Cleared in parts, since the first touch of a large picture's messages takes long enough to delay Ctrl-C.
+    messages = aligned_rows(count, width)
+    for first in range(0, count, ROWS_BETWEEN_SIGNALS):
+        messages[first : first + ROWS_BETWEEN_SIGNALS] = 0
+        check_signals()
+    return messages
 
 
 cdef inline Py_ssize_t inward(const Graph* graph, Py_ssize_t slot) noexcept nogil:

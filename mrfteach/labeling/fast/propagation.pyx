@@ -11,7 +11,6 @@ import numpy as np
 from cython.parallel cimport prange, threadid
 from libc.math cimport INFINITY, fabs
 from libc.stdint cimport int32_t
-from libc.string cimport memset
 
 from mrfteach._core.fast.messages cimport (
     Sender, Senders, aligned_rows, arc_weight, first_entry, guarded_product, min_message, table_for, to_energies,
@@ -20,7 +19,7 @@ from mrfteach._core.fast.messages cimport (
 from mrfteach._core.fast.quads cimport add, cheapest, lower, lowest, padded, total, without
 from mrfteach._runtime.fast.machine cimport check_signals, threads_for
 from mrfteach._runtime.fast.simd cimport f64_in, f64_out, hot
-from mrfteach.labeling.fast.arcs cimport Graph, decode, energy_so_far, graph_of, inward
+from mrfteach.labeling.fast.arcs cimport Graph, decode, energy_so_far, flat_messages, graph_of, inward
 
 
 cdef enum:
@@ -202,13 +201,12 @@ cdef class Propagation:
         self.senders = Senders(model, temperature, self.threads)
         self.rows = aligned_rows(self.threads, 8 * (BATCH + width))
         self.tallies = np.empty((n + self.arcs) // BLOCK + 1)
-        edges, beliefs, messages = model.edges, aligned_rows(n, width), aligned_rows(self.arcs, width)
+        edges, beliefs, messages = model.edges, aligned_rows(n, width), flat_messages(self.arcs, width)
         self.messages, self.beliefs = messages.reshape(-1, 2, width)[..., :k], beliefs[:, :k]
         self.held, self.labels = [edges], np.empty(n, np.int32)
         self.run.graph, self.run.origin = graph_of(model, self.held), <int32_t*>first_entry(edges)
         self.run.messages, self.run.beliefs = first_entry(messages), first_entry(beliefs)
         self.run.labels = <int32_t*>first_entry(self.labels)
-        memset(self.run.messages, 0, messages.nbytes)
         if start is not None:
             self.messages[:], messages[:, k:] = start, start.reshape(-1, k)[:, -1:]
         self._receive()
