@@ -1,4 +1,4 @@
-"""Rewrite the table and the chart of docs/performance.md from the records that `make performance` leaves in a folder."""
+"""Rewrite the table and the chart of docs/performance.md from the folder of records that `make performance` fills."""
 
 import json
 import sys
@@ -10,7 +10,7 @@ import matplotlib.pyplot as plt
 import mrfteach as mt
 
 DOCS = Path(__file__).parents[1] / "docs"
-HEADER = "| Job | Input | Ours | MB | Fastest peer | Ratio | Target | AVX2 | 2 threads |\n|---|---|--:|--:|---|--:|--:|--:|--:|"
+HEADER = "| Job | Input | Ours | MB | Fastest peer | Ratio | Target | AVX2 | 2 threads |"
 
 type Records = dict[tuple[str, str], dict[str, Any]]
 
@@ -34,7 +34,7 @@ def duration(seconds: float) -> str:
 
 
 def table(rows: Records, avx2: Records, one: Records, two: Records) -> str:
-    lines = [HEADER]
+    lines = [HEADER, "|---|---|--:|--:|---|--:|--:|--:|--:|"]
     for key, record in sorted(rows.items(), key=lambda item: not item[1]["target"]):
         target = f"{record['target']:g}x" if record["target"] else ""
         gain = f"{one[key]['seconds'] / two[key]['seconds']:.1f}x" if key in two else ""

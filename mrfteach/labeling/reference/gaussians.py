@@ -18,7 +18,7 @@ def assign(points: Floats, means: Floats, whiteners: Floats, offsets: Floats) ->
 
 
 def moments(points: Floats, groups: Labels, count: int) -> Floats:
-    """For each group, Σ z zᵀ over its points with a 1 put in front of z: their number, sums and products in one table."""
+    """For each group, Σ z zᵀ over its points with a 1 put in front of z: their number, sums and products."""
     z = np.vstack([np.ones(points.shape[1]), points])
     return np.array([z[:, groups == group] @ z[:, groups == group].T for group in range(count)])
 
