@@ -1,5 +1,6 @@
 """Settings for the tests and for the examples in docstrings."""
 
+import signal
 import sys
 
 import matplotlib
@@ -7,6 +8,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 matplotlib.use("Agg")
+signal.signal(signal.SIGINT, signal.default_int_handler)  # for the Ctrl-C tests: a background job ignores it
 settings.register_profile(
     "seeded", derandomize=True, max_examples=30, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )

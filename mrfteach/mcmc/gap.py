@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 from numpy.typing import NDArray
-lazy from scipy.linalg import blas, eigh_tridiagonal
+lazy from scipy.linalg import eigh_tridiagonal
 
 from .._runtime import checks
 from .._runtime.backend import Backend, load_kernel
@@ -133,13 +133,27 @@ def _total(terms: list[list[Floats]], shape: tuple[int, ...]) -> Floats:
     return total
 
 
+def _dot(a: Floats, b: Floats) -> float:
+    """Not by BLAS, whose rounding depends on its number of threads."""
+    return math.fsum(np.sum(x * y) for x, y in zip(_pieces(a), _pieces(b)))
+
+
+def _pieces(v: Floats) -> list[Floats]:
+    """Views of a contiguous array that are small enough for a temporary to cost nothing."""
+    return np.array_split(v.reshape(-1), 1 + v.size // 2**15)
+
+
 def _remove(root: Floats, v: Floats) -> Floats:
-    """v − (v·root)·root, in v's own memory where BLAS can."""
-    return blas.daxpy(root.ravel(), v.ravel(), a=-np.vdot(v, root)).reshape(v.shape)
+    """v − (v·root)·root, in v's own memory."""
+    v = np.asarray(v, order="C")
+    overlap = _dot(v, root)
+    for piece, along in zip(_pieces(v), _pieces(root)):
+        piece -= overlap * along
+    return v
 
 
 def _normalize(v: Floats) -> Floats:
-    v *= 1 / (np.linalg.norm(v) or 1)
+    v *= 1 / (math.sqrt(_dot(v, v)) or 1)
     return v
 
 

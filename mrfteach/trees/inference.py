@@ -43,7 +43,7 @@ class SumProduct(Result):
             nodes = order[first : first + batch]
             tables = self._walks.conditionals(nodes, self.temperature)
             rows = np.einsum("iab,iab->ia", tables, np.log(np.maximum(tables, 1e-300)))
-            entropy -= np.vdot(self._node_marginals[parent[nodes]], rows)  # a root's rows are alike: any law will do
+            entropy -= np.sum(self._node_marginals[parent[nodes]] * rows)  # a root's rows are alike: any law will do
         return max(float(entropy), 0.0)
 
     @property

@@ -19,7 +19,7 @@ DERIVATIVES = {1: ((0, 1, 1), (1, 0, 1)), 2: ((0, 2, 1), (1, 1, 2), (2, 0, 1))}
 def roughness(u: Floats, order: int) -> float:
     """½ Σ (dx² + dy²), or ½ Σ (dxx² + 2·dxy² + dyy²), over the differences that fit inside the picture."""
     terms = ((np.diff(np.diff(u, down, -2), right, -1), count) for down, right, count in DERIVATIVES[order])
-    return sum(count * float(np.vdot(differences, differences)) for differences, count in terms) / 2
+    return sum(count * float(np.sum(differences**2)) for differences, count in terms) / 2
 
 
 class Prior(NamedTuple):
