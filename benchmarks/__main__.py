@@ -32,7 +32,7 @@ def main() -> int:
     parser.add_argument("--threaded", action="store_true", help="only the large rows that use threads")
     parser.add_argument("--threads", default="1", help="our threads (default 1)")
     parser.add_argument("--no-peers", action="store_true", help="time our side alone")
-    parser.add_argument("--budget", type=float, default=0.5, help="seconds of repeats for each row")
+    parser.add_argument("--budget", type=float, default=0.3, help="seconds of repeats a row; sixfold with a target")
     parser.add_argument("--package", help="import mrfteach from this folder, such as a build pinned to AVX2")
     parser.add_argument("--json", type=Path, help="also write the records here")
     options = parser.parse_args()

@@ -64,7 +64,7 @@ def measure(row: Row, budget: float, with_peers: bool) -> dict[str, Any]:
     race.ours()
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    ours, *theirs = best_times([race.ours, *peers.values()], budget)
+    ours, *theirs = best_times([race.ours, *peers.values()], budget * (6 if row.target else 1))
     record = {"job": row.job, "case": row.case, "target": row.target, "seconds": ours, "megabytes": peak / 1e6}
     if peers:
         best, name = min(zip(theirs, peers))
