@@ -38,7 +38,7 @@ def main() -> None:
         ", ".join(f"{name} {waits[name]:.2f} s" for name in sorted(waits, key=waits.__getitem__, reverse=True)),
     )
     numpy, both = python_seconds("-c", "import numpy"), python_seconds("-c", "import numpy, mrfteach")
-    print(f"import mrfteach adds {1e3 * (both - numpy):.0f} ms to NumPy's {1e3 * numpy:.0f} ms")
+    print(f"import mrfteach adds {1e3 * (both - numpy):+.0f} ms to NumPy's {1e3 * numpy:.0f} ms")
     print(f"mrfteach --help: {python_seconds('-m', 'mrfteach', '--help'):.3f} s")
     with tempfile.TemporaryDirectory() as folder:
         print(f"mrfteach demo: {python_seconds('-m', 'mrfteach', 'demo', '--out', folder):.1f} s")
