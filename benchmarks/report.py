@@ -55,6 +55,7 @@ def chart(rows: Records, avx2: Records) -> None:
     ax.set(xscale="log", xlabel="times as fast as the fastest peer, on one core", ylim=(len(keys), -1))
     ax.set_xticks([1, 2, 5, 10, 20, 50, 100], ["1", "2", "5", "10", "20", "50", "100"])
     ax.tick_params(axis="y", labelsize=9)
+    ax.set_axisbelow(True)
     ax.grid(color="0.92")
     figure.legend(loc="outside upper right", ncols=3)
     figure.savefig(DOCS / "performance.png", dpi=100)
