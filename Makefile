@@ -19,7 +19,7 @@ lab: build .venv/has-lab
 lint: build .venv/has-lab .venv/group-test .venv/group-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/cython-lint $(KERNELS)
+	PATH="$(CURDIR)/$(BIN):$$PATH" cython-lint $(KERNELS)
 	$(BIN)/mypy
 
 site: build .venv/has-lab .venv/group-site
