@@ -83,7 +83,7 @@ def refuse(name: str, array: NDArray[Any], wrong: NDArray[np.bool_], rule: str) 
 
 
 def real_array(name: str, value: ArrayLike) -> NDArray[Any]:
-    """Any array of real numbers, in its own dtype and not copied, unless that is wider than float64."""
+    """Any array of real numbers, in its own dtype and not copied, unless it is unaligned or wider than float64."""
     if hasattr(value, "mask") and np.ma.is_masked(value):
         raise ValueError(f"{name} has masked entries; fill them first")
     try:
@@ -98,7 +98,7 @@ def real_array(name: str, value: ArrayLike) -> NDArray[Any]:
     if array.dtype.kind not in "biuf":
         raise ValueError(f"{name} must hold real numbers, not {array.dtype.name} values")
     size(name, array.size)
-    return array
+    return array if array.flags.aligned else array.copy()  # one that came through a pipe or a socket may not be
 
 
 def finite_array(name: str, value: ArrayLike, *, copy: bool = False) -> Floats:
