@@ -16,13 +16,12 @@ from .._runtime.results import Result
 from ..models.grid import GridMRF
 from ..models.potentials import potts
 from .cuts import Cutter
-from .mixtures import Mixture
+from .mixtures import Mixture, check_picture
 
 type Box = tuple[int, int, int, int]
 type Mask = NDArray[np.bool_]
 
 OBJECT, BACKGROUND = 1, 2  # the marks of `scribbles`
-MAX_PIXELS = 2**26
 STRIP = 10  # pixels round the box from which the background is learned
 VARIANCE_FLOOR = 1.0  # squared gray levels
 COARSE_PIXELS = 2**13
@@ -173,11 +172,8 @@ def grabcut(
     >>> int(mt.labeling.grabcut(picture, box=(4, 5, 15, 16)).mask.sum())
     36
     """
-    pixels = checks.real_array("image", image)
-    if pixels.ndim < 2 or pixels.shape[2:] not in ((), (1,), (2,), (3,), (4,)) or pixels.size == 0:
-        raise ValueError(f"image must have the shape (rows, columns) or (rows, columns, 1 to 4), not {pixels.shape}")
+    pixels = check_picture(image)
     shape = pixels.shape[:2]
-    checks.size("the picture's pixels", math.prod(shape), MAX_PIXELS)
     if pixels.dtype.kind == "f":
         checks.finite_array("image", pixels)
     sure_object, sure_background, window = _decided(shape, box, scribbles)
@@ -248,7 +244,7 @@ def _decided(shape: tuple[int, ...], box: Any, scribbles: Any) -> tuple[Mask, Ma
 
 def _levels(pixels: NDArray[Any]) -> Floats:
     """(channels, H, W) whole numbers from 0 to 255, the same for one picture in any dtype."""
-    colors = np.array(np.moveaxis(np.atleast_3d(pixels), 2, 0), np.float64, order="C")
+    colors = np.array(np.moveaxis(pixels, 2, 0), np.float64, order="C")
     colors -= colors.min(axis=(1, 2), keepdims=True)
     colors *= 255 / max(colors.max(), 1e-300)
     colors += 0.501  # no 8-bit picture has a level this near a threshold, so float32's rounding moves none across

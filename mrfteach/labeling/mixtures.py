@@ -4,13 +4,16 @@ Each point belongs to one component, so that assigning and refitting lower the s
 """
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
+from .._runtime import checks
 from .._runtime.backend import Backend, load_kernel
 from .._runtime.checks import Floats, Labels
 
+MAX_PIXELS = 2**26
 COMPONENTS = 5
 SAMPLE = 4096  # points that are enough to place a few Gaussians
 REFITS = 3
@@ -37,10 +40,9 @@ class Mixture:
         return cls(means, whiteners, offsets, floor, backend)
 
     @classmethod
-    def fit(cls, points: Floats, chosen: np.ndarray, floor: float, backend: Backend) -> Self:
+    def fit(cls, points: Floats, chosen: NDArray[np.bool_], floor: float, backend: Backend) -> Self:
         """Fit the chosen points with no random start: keep cutting the widest group across its longest axis."""
-        columns = np.flatnonzero(chosen)
-        sample = points.take(columns[np.linspace(0, len(columns) - 1, min(len(columns), SAMPLE), dtype=int)], axis=1)
+        sample = points.take(spaced(chosen), axis=1)
         groups = np.zeros(sample.shape[1], np.int32)
         for new in range(1, COMPONENTS):
             _, means, covariances = _statistics(sample, groups, backend)
@@ -56,6 +58,21 @@ class Mixture:
     def assign(self, points: Floats) -> tuple[Floats, Labels]:
         """Each point's cost, −log (weight × density) of its best component, and that component."""
         return load_kernel("labeling.gaussians", self.backend).assign(points, self.means, self.whiteners, self.offsets)
+
+
+def spaced(chosen: NDArray[np.bool_]) -> NDArray[np.intp]:
+    """The places of enough of the chosen points for a fit, evenly spread among them."""
+    places = np.flatnonzero(chosen)
+    return places[np.linspace(0, len(places) - 1, min(len(places), SAMPLE), dtype=int)]
+
+
+def check_picture(image: ArrayLike) -> NDArray[Any]:
+    """(rows, columns, channels), in its own dtype and not copied."""
+    pixels = checks.real_array("image", image)
+    if pixels.ndim < 2 or pixels.shape[2:] not in ((), (1,), (2,), (3,), (4,)) or pixels.size == 0:
+        raise ValueError(f"image must have the shape (rows, columns) or (rows, columns, 1 to 4), not {pixels.shape}")
+    checks.size("the picture's pixels", pixels.shape[0] * pixels.shape[1], MAX_PIXELS)
+    return np.atleast_3d(pixels)
 
 
 def _statistics(points: Floats, groups: Labels, backend: Backend) -> tuple[Floats, Floats, Floats]:

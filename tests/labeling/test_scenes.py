@@ -22,6 +22,22 @@ def test_texture_is_learned(backend):
     np.testing.assert_allclose(np.exp(-unary).sum(-1), 1, atol=1e-3)
 
 
+def test_a_texture_is_known_in_the_shade():
+    rng, ramp = np.random.default_rng(0), np.linspace(0, 1, 120)[:, None]
+    light = 0.15 + 0.85 * ramp
+    fine, coarse = light * rng.uniform(0.85, 1, (120, 60)), light * rng.uniform(0.3, 1, (120, 60))
+    picture, truth = np.hstack([fine, coarse]), np.repeat([[0, 1]], 60, axis=1).repeat(120, axis=0)
+    picture[0, 0] = 0
+    shaded = learn(picture, np.where(ramp > 0.5, truth, -1)).unary(picture)[:30]
+    assert np.mean(shaded[:, 70:].argmin(-1) == 1) > 0.9
+
+
+def test_texture_does_not_depend_on_the_resolution():
+    picture, (strokes, _) = mt.datasets.china(max_side=500), mt.datasets.china_strokes(max_side=500)
+    appearance, enlarged = learn(picture, strokes), picture.repeat(3, axis=0).repeat(3, axis=1)[:-1, :-2]
+    np.testing.assert_allclose(appearance.unary(enlarged)[::3, ::3], appearance.unary(picture), atol=1e-6)
+
+
 def test_backends_agree_and_one_picture_is_a_list_of_one():
     picture, (strokes, _) = mt.datasets.china(max_side=101), mt.datasets.china_strokes(max_side=101)
     expected = learn([picture / 255], [strokes], backend="reference").unary(picture)
@@ -53,9 +69,8 @@ def test_bad_input(call, message):
 def test_context_helps_on_road_scenes():
     shared_data("scenes")
     appearance, (pictures, truths) = learn(*photographs.scenes("train")), photographs.scenes("test")
-    alone, contrast = (photographs.scene_accuracy(appearance, pictures[:2], truths[:2], a, 10) for a in (0, 32))
-    assert alone < contrast - 0.05
-    assert photographs.scene_accuracy(appearance, pictures, truths, 0, 0) > 0.5
+    alone, contrast = (photographs.scene_accuracy(appearance, pictures, truths, a, 10) for a in (0, 32))
+    assert 0.62 < alone < contrast - 0.05
 
 
 def test_the_published_stereo_energies():
