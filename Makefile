@@ -66,8 +66,6 @@ build: .venv/has-kernels
 
 # The kernels' tests on a checked build, apart from the usual one. Fresh memory is filled with junk, so reading it shows.
 KERNEL_TESTS := $(sort $(foreach kernel,$(KERNELS),$(wildcard tests/$(word 2,$(subst /, ,$(kernel))))))
-# The executor tests try no kernel code of their own, and under AddressSanitizer the Dask one has hung.
-KERNEL_TESTS += --ignore=tests/ising/test_replicate.py
 test-sanitize: export ASAN_OPTIONS := detect_leaks=0
 test-sanitize: PRELOAD = LD_PRELOAD="$$(cc -print-file-name=libasan.so) $$(cc -print-file-name=libstdc++.so)"
 test-bounds test-sanitize: test-%: .venv/has-lab .venv/group-test

@@ -1,5 +1,6 @@
 """Independent runs of one function, in this process or on any executor."""
 
+import os
 from collections.abc import Callable
 lazy from concurrent.futures import Executor
 
@@ -34,9 +35,15 @@ def replicate[T](function: Callable[..., T], n: int, *, rng: Rng = None, executo
         return [function(rng=child) for child in children]
     if not hasattr(executor, "submit"):
         raise ValueError(f"executor must be a concurrent.futures executor, not {executor!r}")
-    futures = [executor.submit(function, rng=child) for child in children]
+    futures = [executor.submit(_run, function, child, os.urandom(16)) for child in children]
     try:
         return [future.result() for future in futures]
     finally:
         for future in futures:
             future.cancel()
+
+
+def _run[T](function: Callable[..., T], rng: np.random.Generator, ticket: bytes) -> T:
+    """Dask names a task by its arguments. Without a `ticket` of its own, a run that is repeated after Ctrl-C or an
+    error would be taken for the one that is being cancelled, and might never end."""
+    return function(rng=rng)

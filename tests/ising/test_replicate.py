@@ -4,6 +4,7 @@ import contextlib
 import multiprocessing
 import pickle
 import re
+import time
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from functools import partial
 
@@ -11,6 +12,7 @@ import numpy as np
 import pytest
 
 import mrfteach as mt
+from mrfteach._runtime import checks
 from tests.support import ROOT, peer
 
 FIELD = np.random.default_rng(0).normal(size=(9, 40))
@@ -53,9 +55,31 @@ def test_a_model_can_be_sent(executor):
     np.testing.assert_equal([result.labels for result in there], [result.labels for result in here])
 
 
+def test_an_array_from_the_middle_of_a_message_is_aligned_for_the_kernels():
+    received = np.frombuffer(b"." + FIELD.tobytes(), offset=1)  # as Dask hands one to a worker
+    checked = checks.finite_array("field", received)
+    assert checked.flags.aligned and not received.flags.aligned
+    np.testing.assert_array_equal(checked, FIELD.ravel())
+
+
 def test_an_error_in_a_run_reaches_the_caller(executor):
     with pytest.raises(ValueError, match="temperature"):
         mt.replicate(partial(mt.ising.sample, (4, 4), 1, temperature=-1), 3, executor=executor)
+
+
+def test_a_seeded_call_can_be_repeated_at_once_after_it_failed(dask, tmp_path):
+    """Dask would take the second call's runs for those of the first, which it is still cancelling."""
+
+    def run(rng):
+        time.sleep(0.01)
+        return (tmp_path / "input").read_text(), rng.random()
+
+    for _ in range(10):
+        with pytest.raises(FileNotFoundError):
+            mt.replicate(run, 12, rng=0, executor=dask)
+        (tmp_path / "input").touch()
+        assert mt.replicate(run, 12, rng=0, executor=dask) == mt.replicate(run, 12, rng=0)
+        (tmp_path / "input").unlink()
 
 
 def test_the_documented_study_finds_tc_and_is_the_same_on_a_cluster(dask):
