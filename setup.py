@@ -29,6 +29,10 @@ REFERENCE_ONLY = option("KERNELS", "compiled", "none") == "none"
 # Builds with different options must not reuse each other's files.
 BUILD = "build/reference" if REFERENCE_ONLY else f"build/{SIMD}-{OPENMP}-{CHECKS}"
 SHARED = "mrfteach._runtime.fast._cyutility"
+USES_PYTHON = "#include <Python.h>\nint main(void) { return 0; }\n"
+USES_OPENMP = "#include <omp.h>\nint main(void) { return omp_get_max_threads() < 1; }\n"
+NO_COMPILER = """mrfteach's kernels need a C compiler and Python's headers, and a trial program did not build.
+Install those, or a wheel of mrfteach. Or set MRFTEACH_KERNELS=none for a slow install without the kernels."""
 
 
 class BuildCourse(build_py):
@@ -57,13 +61,11 @@ class BuildKernels(build_ext):
     def run(self) -> None:
         if self.inplace:
             self.build_lib = f"{BUILD}/inplace"  # not pip's temporary folder, so that only what changed is rebuilt
-        try:
-            super().run()
-        except CompileError, LinkError, PlatformError:
-            print("The kernels need a C compiler. MRFTEACH_KERNELS=none asks for a slow install without them.")
-            raise
+        super().run()
 
     def build_extensions(self) -> None:
+        if not self.builds(USES_PYTHON, [], []):
+            sys.exit(NO_COMPILER)
         if self.compiler.compiler_type == "msvc":
             compiling, linking, openmp = ["/O2"], [], (["/openmp"], [])
         else:
@@ -75,23 +77,25 @@ class BuildKernels(build_ext):
         if CHECKS == "sanitize":
             linking += ["-fsanitize=address,undefined"]
             compiling += [*linking, "-fno-sanitize-recover=all", "-g"]
-        if OPENMP == "on" or (OPENMP == "auto" and self.links_openmp(*openmp)):
+        if OPENMP == "on" or (OPENMP == "auto" and self.builds(USES_OPENMP, *openmp)):
             compiling, linking = compiling + openmp[0], linking + openmp[1]
+        elif OPENMP == "auto":
+            self.warn("this compiler has no OpenMP, so the kernels will use one thread")
         for extension in self.extensions:
             extension.extra_compile_args, extension.extra_link_args = compiling, linking
             extension.define_macros = [("MRFTEACH_DISPATCH", str(int(SIMD == "dispatch")))]
         self.parallel = self.parallel or os.process_cpu_count()
         super().build_extensions()
 
-    def links_openmp(self, compiling: list[str], linking: list[str]) -> bool:
+    def builds(self, program: str, compiling: list[str], linking: list[str]) -> bool:
         with tempfile.TemporaryDirectory() as folder:
             probe = Path(folder, "probe.c")
-            probe.write_text("#include <omp.h>\nint main(void) { return omp_get_max_threads() < 1; }\n")
+            probe.write_text(program)
             try:
                 objects = self.compiler.compile([str(probe)], output_dir=folder, extra_postargs=compiling)
                 self.compiler.link_executable(objects, "probe", output_dir=folder, extra_postargs=linking)
-            except CompileError, LinkError:
-                self.warn("this compiler has no OpenMP, so the kernels will use one thread")
+            except (CompileError, LinkError, PlatformError, OSError) as error:
+                self.warn(str(error))
                 return False
         return True
 

@@ -54,6 +54,14 @@ def test_sdist_and_reference_only_wheel(tmp_path):
     assert "[2. 2. 5.]" in done.stdout
 
 
+def test_a_build_with_no_compiler_fails_and_says_why(tmp_path):
+    peer("Cython")
+    command = [sys.executable, "setup.py", "build", "--build-lib", tmp_path]
+    done = subprocess.run(command, cwd=ROOT, env=os.environ | {"CC": "no-such-cc"}, capture_output=True, text=True)
+    assert done.returncode and "need a C compiler" in done.stderr
+    assert not list(tmp_path.rglob("REFERENCE_ONLY"))
+
+
 def test_site_builds_without_warnings_solutions_or_the_network(tmp_path):
     peer("myst_nb")
     # tests/test_lectures.py runs the lectures.
