@@ -142,7 +142,7 @@ def minimize(
 def _in_safe_units(seen: Observation) -> tuple[Observation, float, float]:
     """Make the largest data weight 1, and keep squares within range. Dividing by a power of 2 loses nothing."""
     unit = 1.0 if 1e-4 < seen.span < 1e6 or seen.span == 0 else 2.0 ** math.frexp(seen.span)[1]
-    heaviest = float(np.max(seen.w))
+    heaviest = seen.w if isinstance(seen.w, float) else float(seen.w.max())
     if unit == heaviest == 1:
         return seen, 1.0, 1.0
     return dataclasses.replace(seen, f=seen.f / unit, w=seen.w / heaviest), unit, heaviest

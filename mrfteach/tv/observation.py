@@ -11,6 +11,7 @@ from .._runtime import checks
 from .._runtime.checks import Floats
 
 MAX_PIXELS = 2**27
+CACHED = 2**15
 
 
 @dataclass(frozen=True)
@@ -33,12 +34,15 @@ class Observation:
     @cached_property
     def bounds(self) -> Floats:
         """(2, channels): the lowest and highest observed value."""
-        return np.array([self.f.min(axis=(1, 2)), self.f.max(axis=(1, 2))])
+        bounds = np.empty((2, len(self.f)))
+        for channel, pixels in enumerate(self.f.reshape(len(self.f), -1)):
+            bounds[:, channel] = _extremes(pixels)
+        return bounds
 
     @cached_property
     def span(self) -> float:
         """The widest range of any channel."""
-        return float((self.bounds[1] - self.bounds[0]).max())
+        return max(high - low for low, high in self.bounds.T.tolist())
 
     @cached_property
     def weight_array(self) -> Floats:
@@ -72,7 +76,7 @@ def observe(image: ArrayLike, data_weights: ArrayLike | None = None, channel_axi
     axis = _checked_axis(given.shape, channel_axis)
     if data_weights is None and given.dtype == np.float64 and given.size:
         seen = Observation(_channels_first(given, axis), 1.0, given.shape, axis)
-        if np.abs(seen.bounds).max() <= checks.LARGEST:  # the bounds are needed anyway, and spare a pass of checks
+        if all(abs(end) <= checks.LARGEST for end in seen.bounds.flat):  # needed anyway, they spare a pass of checks
             return seen
     if data_weights is None or given.size == 0:
         return Observation(_channels_first(checks.image(given), axis), 1.0, given.shape, axis)
@@ -94,6 +98,14 @@ def observe_gray(image: ArrayLike, data_weights: ArrayLike | None = None) -> Obs
     if (given := checks.real_array("image", image)).ndim > 2:
         raise ValueError(f"image must be a signal or a gray picture, not of shape {given.shape}: pass one channel")
     return observe(given, data_weights)
+
+
+def _extremes(values: Floats) -> tuple[float, float]:
+    """The least and the greatest, a piece at a time, so that the second is read from the cache."""
+    if len(values) <= CACHED:
+        return values.min(), values.max()
+    lows, highs = np.transpose([_extremes(values[first : first + CACHED]) for first in range(0, len(values), CACHED)])
+    return lows.min(), highs.max()
 
 
 def _checked_axis(shape: tuple[int, ...], channel_axis: int | None) -> int | None:

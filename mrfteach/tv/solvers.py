@@ -1,5 +1,6 @@
 """The ways to a TV minimum, written once above both backends: a closed form, exact lines, or primal-dual rounds."""
 
+from types import ModuleType
 from typing import Protocol
 
 import numpy as np
@@ -12,6 +13,7 @@ from .reference.primal_dual import gradient, magnitude
 ITERATIONS_PER_ROUND = 16
 OVER_RELAXATION = 1.9
 SINGLE_PRECISION_FROM = 2**13
+PINNED = 1e-9  # a sample that moves by less than this share of the range
 BYTES_PER_CALL = 2**28  # of r updated: a tenth of a second, after which Python can hear Ctrl-C
 
 
@@ -26,8 +28,8 @@ class Solver(Protocol):
 
 def choose_solver(seen: Observation, weight: float, isotropic: bool, start: Floats | None, backend: Backend) -> Solver:
     """The cheapest solver that applies. The largest data weight must be 1."""
-    pixels, is_line, w = seen.f.size, 1 in seen.f.shape[1:], np.asarray(seen.w)
-    lightest = float(w[w > 0].min() if is_line else w.min())  # on a line, a missing sample can simply be left out
+    pixels, is_line, w = seen.f.size, 1 in seen.f.shape[1:], seen.w
+    lightest = w if isinstance(w, float) else float((w[w > 0] if is_line else w).min())  # a line leaves out its gaps
     weight = min(weight, 2 * pixels * seen.span)  # long before this the answer is flat, and no longer depends on it
     if weight == 0 or 8 * pixels * weight <= 1e-16 * lightest * seen.span:
         # Moving a pixel by d saves at most 4λd and costs wd²/2, which bounds what any picture could gain on f.
@@ -58,16 +60,32 @@ def solve_lines(seen: Observation, weight: float, backend: Backend) -> Known:
     kernel = load_kernel("tv.line", backend)
     lines, energy, gap = [], 0.0, 0.0
     for channel, f in enumerate(seen.f.reshape(len(seen.f), -1)):
-        w, observed = seen.w, None
-        if not isinstance(w, float):
-            observed = np.flatnonzero(w[channel])
-            f, w = f[observed], w[channel].ravel()[observed]
-        u, line_energy, line_gap = kernel.solve(f, w, weight)
+        if isinstance(seen.w, float):
+            u, line_energy, line_gap = kernel.solve(f, seen.w, weight)
+        else:
+            observed = np.flatnonzero(w := seen.w[channel].ravel())
+            u, line_energy, line_gap = _solve_unequal(kernel, f[observed], w[observed], weight)
+            u = np.repeat(u, np.diff((observed[:-1] + observed[1:]) // 2 + 1, prepend=0, append=len(f)))
         energy, gap = energy + line_energy, gap + line_gap
-        if observed is not None:
-            u = np.repeat(u, np.diff((observed[:-1] + observed[1:]) // 2 + 1, prepend=0, append=seen.f[0].size))
         lines.append(u)
     return Known((np.array(lines) if len(lines) > 1 else lines[0]).reshape(seen.f.shape), energy, gap)
+
+
+def _solve_unequal(kernel: ModuleType, f: Floats, w: Floats, weight: float) -> tuple[Floats, float, float]:
+    """A far heavier sample would swamp the sums of the others. It hardly moves, so a capped weight holds it as well.
+
+    Afterwards its move is scaled back, to pull as hard with its true weight. The cap can only lower the least energy.
+    """
+    if f.min() == f.max():
+        return f, 0.0, 0.0
+    weight = min(weight, 2 * float(np.sum(w * np.abs(f - f[w.argmax()]))))  # from half of this on, the answer is flat
+    capped = np.minimum(w, weight / (PINNED * np.ptp(f)))
+    u, energy, gap = kernel.solve(f, capped, weight)
+    if np.array_equal(capped, w):
+        return u, energy, gap
+    u = np.where(capped < w, f + (u - f) * (capped / w), u)
+    true_energy = float(np.sum(w * (u - f) ** 2) / 2 + weight * np.abs(np.diff(u)).sum())
+    return u, true_energy, true_energy - (energy - gap)
 
 
 def flat_answer(seen: Observation, weight: float, isotropic: bool, backend: Backend) -> Known | None:
@@ -110,8 +128,7 @@ class PrimalDual:
         memory = np.zeros(6 * f.size + 16, dtype)
         aligned = memory[-memory.ctypes.data % 64 // memory.itemsize :][: 6 * f.size]  # on a cache line: a third faster
         self.slopes, self.state = np.split(aligned.reshape(6, *f.shape), [2])
-        np.subtract(f[:, :, 1:], f[:, :, :-1], out=self.slopes[0, :, :, :-1])
-        np.subtract(f[:, 1:], f[:, :-1], out=self.slopes[1, :, :-1])
+        self.kernel.differentiate(f, self.slopes)
 
     def steps(self) -> Floats:
         """(τ, ρ) for each iteration of a round.

@@ -1,4 +1,6 @@
+import itertools
 import pickle
+from fractions import Fraction
 
 import numpy as np
 import pytest
@@ -85,6 +87,33 @@ def test_the_scan_agrees_with_message_passing_across_many_blocks(seed, weight, l
 def test_ties_that_rounding_turns_into_tiny_jumps_do_not_spoil_the_gap(backend, weight, offset):
     f = offset + np.random.default_rng(0).integers(10, size=3000) / 10
     assert mt.tv.denoise(f, weight, backend=backend).gap < 1e-12
+
+
+def exact_excess(u, f, w, weight):
+    """The share of u's energy that is above the least, in rational numbers. The signs of the jumps fix a staircase."""
+    u, f, w = (np.array([Fraction(x) for x in values]) for values in (u, f, w))
+    weight, staircases = Fraction(weight), [u]
+    for signs in itertools.product([-1, 0, 1], repeat=len(f) - 1):
+        ends, duals = [0, *np.flatnonzero(signs) + 1, len(f)], np.diff([0, *filter(None, signs), 0]).tolist()
+        stairs = zip(itertools.pairwise(ends), duals)
+        staircases.append([(w[a:b] @ f[a:b] + weight * d) / w[a:b].sum() for (a, b), d in stairs for _ in range(a, b)])
+    energies = [w @ (x - f) ** 2 / 2 + weight * np.abs(np.diff(x)).sum() for x in np.array(staircases)]
+    return float(1 - min(energies) / energies[0])
+
+
+@pytest.mark.parametrize("weight", [1, 1e-6, 1e-12, 1e-18, 1e-24])
+@pytest.mark.parametrize("seed", range(4))
+def test_data_weights_that_span_many_digits(backend, seed, weight):
+    rng = np.random.default_rng(seed)
+    f, w = rng.normal(size=300).round(seed), 10.0 ** -rng.choice([0, 24] if seed % 2 else 29, 300)
+    assert mt.tv.denoise(f, weight, data_weights=w, backend=backend).gap < 1e-5
+    short = mt.tv.denoise(f[:5], weight, data_weights=w[:5], backend=backend)
+    assert exact_excess(short.image, f[:5], w[:5], weight) - 1e-14 <= short.gap < 1e-5
+
+
+def test_one_heavy_sample_among_light_ones(backend):
+    result = mt.tv.denoise([0.7, 0.1, 0.3, 0.9], 1, data_weights=[1e-24, 1e-24, 1, 1e-24], backend=backend)
+    assert result.gap < 1e-5 and result.image == pytest.approx([0.3] * 4)
 
 
 def test_a_tiny_jump_the_wrong_way_counts_in_the_gap():

@@ -19,12 +19,17 @@ import numpy as np
 
 from libc.math cimport INFINITY, copysign, fabs
 from libc.stdint cimport int32_t
+from libc.string cimport memset
 
+from mrfteach._core.fast.reductions cimport sum_of
 from mrfteach._runtime.fast.machine cimport check_signals
 from mrfteach._runtime.fast.simd cimport f64_in, f64_out, hot, i32_out
 
 cdef enum:
-    BLOCK = 64  # samples certified together
+    GROUP = 4
+    GROUPS = 32
+    BLOCK = GROUPS * GROUP  # samples certified together
+    FILL = 32
     STRETCH = 1 << 13  # samples scanned before the certificate catches up
     SIGNAL_MASK = (1 << 20) - 1
     TABULATED = 4096
@@ -55,6 +60,13 @@ cdef struct Table:
     int32_t[2 * STARTS] links  # the entry of the next stair; −1 if this one is not short
 
 
+cdef struct Proof:
+    # The certificate of the first `done` samples. Each place in a block has its own sums, so that they vectorize.
+    Py_ssize_t done
+    double weight, span, dual
+    double[BLOCK] energy, gap
+
+
 cdef inline Interval reread(const double* f, Py_ssize_t count, double weight, double dual) noexcept nogil:
     # The previous stair could have gone on through all but the last of these samples. If it rose, the last sets the
     # floor, and only the ceiling has to be looked for; and the other way round if it fell.
@@ -73,7 +85,7 @@ cdef inline Interval reread(const double* f, Py_ssize_t count, double weight, do
 
 cdef inline Stair next_stair(const double* f, Py_ssize_t n, double weight, Stair previous) noexcept nogil:
     # A stair at f[0] + d over m samples leaves the dual at m·d − total, which must stay within ±λ and end at 0.
-    cdef double dual = previous.dual, length, share, lower, upper
+    cdef double dual = previous.dual, share, lower, upper
     cdef Py_ssize_t seen = previous.scanned - previous.last - 1
     cdef Interval d = Interval(-dual - weight, -dual + weight, -dual, 0, 0, 1)
     cdef bint rises
@@ -81,11 +93,9 @@ cdef inline Stair next_stair(const double* f, Py_ssize_t n, double weight, Stair
         return Stair(0, 1, f[0] - dual, 0)
     if 4 <= seen < min(n, TABULATED):
         d = reread(f, seen, weight, dual)
-    length = d.count
     while d.floor <= d.ceiling and d.count < n - 1:
         d.total += f[d.count] - f[0]
-        length += 1
-        share = 1 / length
+        share = reciprocals[d.count] if d.count < TABULATED else 1.0 / (d.count + 1)
         lower, upper = (d.total - weight) * share, (d.total + weight) * share
         d.floor_at = d.count if lower >= d.floor else d.floor_at
         d.ceiling_at = d.count if upper <= d.ceiling else d.ceiling_at
@@ -157,8 +167,8 @@ cdef hot scan(f64_in f, f64_out u, Py_ssize_t n, double weight, Stair* reached) 
             start, scanned, streak = start + k, scanned + k, min(streak + k, 32)
             stair = Stair(0, 0, 0, weight if entry >= STARTS else -weight)
         stair = next_stair(f + start, n - start, weight, stair)
-        if stair.last < 8 and start + 8 <= n:
-            for k in range(8):  # one store, and no loop to mispredict; the next stair overwrites the excess
+        if stair.last < FILL and start + FILL <= n:
+            for k in range(FILL):  # a few stores, and no loop to mispredict; the next stair overwrites the excess
                 u[start + k] = stair.level
         else:
             for k in range(stair.last + 1):
@@ -204,80 +214,88 @@ cdef int pass_messages(const double[::1] f, const double[:] w, double weight, do
     return 0
 
 
-cdef inline void running_duals(Py_ssize_t count, f64_in keeps, f64_in gains, f64_out p) noexcept nogil:
-    # p[k + 1] = keeps[k]·p[k] + gains[k], two at a time, which halves the chain of operations that wait for each other.
-    cdef double running = p[0]
-    cdef Py_ssize_t k
-    for k in range(0, count - 1, 2):
-        p[k + 1] = keeps[k] * running + gains[k]
-        p[k + 2] = running = (keeps[k + 1] * keeps[k]) * running + (keeps[k + 1] * gains[k] + gains[k + 1])
-    if count % 2:
-        p[count] = keeps[count - 1] * running + gains[count - 1]
+cdef inline void running_duals(f64_in keeps, f64_in gains, f64_out p) noexcept nogil:
+    # p[k + 1] = keeps[k]·p[k] + gains[k]. Only one step for each group waits for the one before; the rest are vectors.
+    cdef double[GROUPS] kept, gained, entering
+    cdef double running = p[0], keep, gain
+    cdef Py_ssize_t g, k
+    for g in range(GROUPS):
+        keep, gain = keeps[g * GROUP], gains[g * GROUP]
+        for k in range(1, GROUP):
+            keep, gain = keeps[g * GROUP + k] * keep, keeps[g * GROUP + k] * gain + gains[g * GROUP + k]
+        kept[g], gained[g] = keep, gain
+    for g in range(GROUPS):
+        entering[g], running = running, kept[g] * running + gained[g]
+    for g in range(GROUPS):
+        running = entering[g]
+        for k in range(GROUP):
+            p[g * GROUP + k + 1] = running = keeps[g * GROUP + k] * running + gains[g * GROUP + k]
 
 
-cdef inline void certify_block(
-    Py_ssize_t count, bint ends, f64_in f, f64_in w, f64_in u, double weight, double* carried, f64_out energy,
-    f64_out gap,
-) noexcept nogil:
+cdef inline void certify_block(Py_ssize_t count, bint ends, f64_in f, f64_in w, f64_in u, Proof* proof) noexcept nogil:
     # The dual restarts at a clear jump by a multiplication, not a branch. A `w` of NULL stands for ones.
     cdef double[BLOCK] keeps, gains
     cdef double[BLOCK + 1] p
-    cdef double jump, pull, dual, excess, unclear = 1e-6 * weight
+    cdef double jump, pull, dual, excess, loss, weight = proof.weight, span = proof.span, unclear = 1e-6 * weight
     cdef Py_ssize_t k, edges = count - ends
     for k in range(edges):
         jump, pull = u[k + 1] - u[k], (w[k] if w else 1) * (u[k] - f[k])
         keeps[k] = 1.0 if fabs(jump) <= unclear else 0.0
         gains[k] = pull if fabs(jump) <= unclear else copysign(weight, jump)
-    p[0], p[count] = carried[0], 0
-    running_duals(edges, keeps, gains, p)
-    carried[0] = p[count]
+    for k in range(edges, BLOCK):
+        keeps[k] = gains[k] = 0
+    p[0] = proof.dual
+    running_duals(keeps, gains, p)
+    proof.dual = p[count]
     for k in range(count):
         jump, pull = u[k + 1] - u[k] if k < edges else 0, (w[k] if w else 1) * (u[k] - f[k])
         dual = min(max(p[k + 1], -weight), weight)
-        excess = pull - (dual - min(max(p[k], -weight), weight))
-        energy[k] += 0.5 * pull * (u[k] - f[k]) + weight * fabs(jump)
-        gap[k] += 0.5 * excess * (excess / w[k] if w else excess) + jump * (copysign(weight, jump) - dual)
+        excess = fabs(pull - (dual - min(max(p[k], -weight), weight)))
+        loss = excess * (min(0.5 * excess / w[k], span) if w else 0.5 * excess)
+        proof.energy[k] += 0.5 * pull * (u[k] - f[k]) + weight * fabs(jump)
+        proof.gap[k] += loss + jump * (copysign(weight, jump) - dual)
 
 
-cdef hot certify_range(
-    Py_ssize_t at, Py_ssize_t end, Py_ssize_t n, f64_in f, f64_in w, f64_in u, double weight, double* carried,
-    f64_out energy, f64_out gap,
-) noexcept nogil:
+cdef hot certify_up_to(Py_ssize_t end, Py_ssize_t n, f64_in f, f64_in w, f64_in u, Proof* proof) noexcept nogil:
+    cdef Py_ssize_t at = proof.done
     while not w and at + BLOCK <= min(end, n - 1):  # the usual block, in constants so that it is compiled on its own
-        certify_block(BLOCK, False, f + at, NULL, u + at, weight, carried, energy, gap)
+        certify_block(BLOCK, False, f + at, NULL, u + at, proof)
         at += BLOCK
     while at < end:
-        certify_block(
-            min(BLOCK, n - at), at + BLOCK >= n, f + at, w + at if w else w, u + at, weight, carried, energy, gap
-        )
+        certify_block(min(BLOCK, n - at), at + BLOCK >= n, f + at, w + at if w else w, u + at, proof)
         at += BLOCK
+    proof.done = at
     return 0
 
 
 def solve(const double[::1] f, w, double weight):
     """The u that minimizes ½ Σ w (u − f)² + λ Σ |u[i+1] − u[i]| for w > 0, its energy, and its duality gap."""
-    cdef Py_ssize_t n = f.shape[0], certified = 0, end, stretches = 0
+    cdef Py_ssize_t n = f.shape[0], start, stretches = 0
     cdef Stair reached = Stair(-1, 0, 0, 0)
-    result, totals = np.empty(n), np.zeros((2, BLOCK))
-    cdef double[::1] u = result, energy = totals[0], gap = totals[1]
+    result = np.empty(n)
+    cdef double[::1] u = result
     cdef const double[::1] weights
     cdef const double* unequal = NULL
-    cdef double scale = 1, carried = 0
+    cdef double scale = w if isinstance(w, float) else 1
+    cdef Proof proof
+    memset(&proof, 0, sizeof(proof))
+    proof.weight = weight = weight / scale
     if isinstance(w, float):
-        scale, weight, w = w, weight / w, 1.0
+        w = 1.0
         with nogil:
             while not scan(&f[0], &u[0], n, weight, &reached) and reached.last < n - 1:
-                end = reached.last // BLOCK * BLOCK
-                certify_range(certified, end, n, &f[0], NULL, &u[0], weight, &carried, &energy[0], &gap[0])
-                certified, stretches = end, stretches + 1
+                certify_up_to(reached.last // BLOCK * BLOCK, n, &f[0], NULL, &u[0], &proof)
+                stretches += 1
                 if stretches % 256 == 0:
                     check_signals()
     else:
-        weights = w
+        weights, proof.span = w, np.ptp(f)
         unequal = &weights[0]
     if reached.last < n - 1:
-        end = reached.last + 1
-        pass_messages(f[end:], np.broadcast_to(w, n - end), weight, reached.dual, u[end:])
+        start = reached.last + 1
+        pass_messages(f[start:], np.broadcast_to(w, n - start), weight, reached.dual, u[start:])
     with nogil:
-        certify_range(certified, n, n, &f[0], unequal, &u[0], weight, &carried, &energy[0], &gap[0])
-    return result, *(scale * totals.sum(axis=1)).tolist()
+        while proof.done < n:
+            certify_up_to(min(proof.done + SIGNAL_MASK, n), n, &f[0], unequal, &u[0], &proof)
+            check_signals()
+    return result, scale * sum_of(proof.energy, BLOCK), scale * sum_of(proof.gap, BLOCK)

@@ -144,6 +144,22 @@ def iterate(
             wave(m, fx, &state[0, 0, 0, 0], steps, top, top, -1, 1)
 
 
+cdef hot subtract_row(Py_ssize_t n, f64_in a, f64_in b, floating* difference) noexcept nogil:
+    cdef Py_ssize_t j
+    for j in range(n):
+        difference[j] = a[j] - b[j]
+    return 0
+
+
+def differentiate(const double[:, :, ::1] f, floating[:, :, :, ::1] slopes):
+    """Set slopes = ∇f, in their own precision. They start as zeros."""
+    cdef Py_ssize_t height = f.shape[1], rows = f.shape[0] * height, n = f.shape[2], i, c, y
+    for i in prange(rows, nogil=True, num_threads=threads_for(rows * n), schedule="static"):
+        c, y = i // height, i % height
+        subtract_row(n - 1, &f[c, y, 0] + 1, &f[c, y, 0], &slopes[0, c, y, 0])
+        subtract_row(n, &f[c, min(y + 1, height - 1), 0], &f[c, y, 0], &slopes[1, c, y, 0])
+
+
 cdef hot compose_row(Py_ssize_t n, f64_in f, const floating* r, double low, double high, f64_out u) noexcept nogil:
     cdef Py_ssize_t j
     for j in range(n):

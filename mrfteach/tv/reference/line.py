@@ -29,6 +29,7 @@ def certify(f: Floats, w: Floats | float, weight: float, u: Floats) -> tuple[flo
     """The energy of u and a duality gap. The dual p adds up w·(u − f), which makes it ±λ at each jump.
 
     Setting it so at a clear jump keeps rounding errors from piling up. A tiny jump may itself be one of them.
+    A force that p leaves unbalanced could gain excess²/2w, and no more than by moving across the whole range.
     """
     pull, jumps = w * (u - f), np.diff(u)
     p, running = np.zeros(len(f) + 1), 0.0
@@ -36,7 +37,8 @@ def certify(f: Floats, w: Floats | float, weight: float, u: Floats) -> tuple[flo
         running = weight * np.sign(jump) if abs(jump) > 1e-6 * weight else running + pull[i]
         p[i + 1] = min(max(running, -weight), weight)
     energy = np.sum(pull**2 / w) / 2 + weight * np.abs(jumps).sum()
-    gap = np.sum((pull - np.diff(p)) ** 2 / w) / 2 + np.sum(weight * np.abs(jumps) - p[1:-1] * jumps)
+    excess, span = np.abs(pull - np.diff(p)), np.ptp([f, u])
+    gap = np.sum(excess * np.minimum(excess / w / 2, span)) + np.sum(weight * np.abs(jumps) - p[1:-1] * jumps)
     return float(energy), float(gap)
 
 

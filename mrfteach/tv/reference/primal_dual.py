@@ -51,6 +51,11 @@ def iterate(slopes: Floats, w: Floats | float, weight: float, isotropic: bool, s
         p += rho * (new_p - p)
 
 
+def differentiate(f: Floats, slopes: Floats) -> None:
+    """Set slopes = ∇f."""
+    slopes[:] = gradient(f)
+
+
 def compose(f: Floats, r: Floats, bounds: Floats, u: Floats) -> None:
     """Set u = f + r, clipped to each channel's range of data. Clipping can only lower the energy."""
     u[:] = np.clip(f + r, *bounds[..., None, None])
