@@ -16,7 +16,7 @@ from ..models.grid import GridMRF
 from ..models.potentials import potts
 lazy from ..labeling.grabcuts import Box, Segmentation
 
-MIN_SIDE, MAX_SIDE = 16, 600
+MIN_SIDE = 16
 NOISE = 0.2  # the standard deviation added to each channel
 FLIP = 0.2  # the chance that a pixel of the binary picture is flipped
 COLORS = 6

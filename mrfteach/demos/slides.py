@@ -16,8 +16,9 @@ from .photograph import FLIP, PERTURB_TEMPERATURE, Photograph
 def ising(photo: Photograph, axes: Sequence[Axes]) -> str:
     critical = mt.ising.CRITICAL_TEMPERATURE
     shape = photo.shape[0] // 2, photo.shape[1] // 2
+    sweeps = shape[0] * shape[1] // 6  # at the critical temperature, the time to settle grows as the area
     for ax, (name, factor, start) in zip(axes, [("below", 0.9, "up"), ("at", 1, "random"), ("above", 1.4, "random")]):
-        run = mt.ising.sample(shape, 10_000, temperature=factor * critical, init=start, rng=1, progress=False)
+        run = mt.ising.sample(shape, sweeps, temperature=factor * critical, init=start, rng=1, progress=False)
         image(run.spins > 0, f"no data, {name} $T_c$: T = {factor * critical:.2f}", ax=ax)
     restored = mt.ising.sample(
         photo.shape, 200, temperature=1, field=photo.field, periodic=False, init=photo.noisy_spins, rng=0

@@ -8,20 +8,23 @@ from typing import Any
 
 import matplotlib as mpl
 import numpy as np
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from PIL import Image, ImageDraw
 
 import mrfteach as mt
 
+from .._runtime.backend import REFERENCE_ONLY
 from .._runtime.files import write_whole
-from ..io.images import read_image, shrink
+from ..io.images import read_scaled
 from ..labeling.grabcuts import check_box
 from ..viz.basics import STYLE
 from ..viz.twins import race
 from . import films, slides
-from .photograph import MAX_SIDE, Photograph
+from .photograph import Photograph
 
 DEFAULT_IMAGE, DEFAULT_BOX = "coffee.png", (10, 70, 396, 486)
+MAX_SIDE = 48 if REFERENCE_ONLY else 600  # plain Python would take hours over the larger picture
 SIGNATURE = "made by mrfteach demo"  # only a file that carries it is ever replaced
 
 
@@ -47,15 +50,15 @@ def run(topics: Sequence[str], *, image: Path | None, box: Sequence[int] | None,
 
 
 def _load(path: Path, box: Sequence[int] | None) -> Photograph:
-    whole = read_image(path)
-    pixels = shrink(whole, MAX_SIDE)
-    if pixels.shape != whole.shape:
-        print(
-            f"{path.name} is {whole.shape[1]} x {whole.shape[0]}: scaled down to {pixels.shape[1]} x {pixels.shape[0]}."
-        )
+    pixels, whole = read_scaled(path, MAX_SIDE)
+    shape = pixels.shape[:2]
+    if shape != whole:
+        print(f"{path.name} is {whole[1]} x {whole[0]}: scaled down to {shape[1]} x {shape[0]}.")
+    if REFERENCE_ONLY:
+        print("This install has no fast kernels, so the picture is small, and both columns time the reference.")
     if box is None:
         return Photograph(pixels)
-    edges = np.multiply(check_box(box, whole.shape[:2]), pixels.shape[:2] * 2) / (whole.shape[:2] * 2)
+    edges = np.multiply(check_box(box, whole), shape * 2) / (whole * 2)
     top, left, bottom, right = map(int, [*np.floor(edges[:2]), *np.ceil(edges[2:])])
     return Photograph(pixels, (top, left, bottom, right))
 
@@ -90,7 +93,8 @@ def _slide(topic: str, photo: Photograph) -> bytes:
         figure = Figure(figsize=(12.8, 7.2), dpi=125)
         headline = getattr(slides, topic)(photo, list(figure.subplots(2, 3).flat))
         figure.suptitle(headline, fontsize=19, fontweight="bold")
-        figure.savefig(file, format="png", metadata={"comment": SIGNATURE}, pil_kwargs={"compress_level": 2})
+        # savefig would resample every picture twice, the first time for the layout alone.
+        FigureCanvasAgg(figure).print_png(file, metadata={"comment": SIGNATURE}, pil_kwargs={"compress_level": 2})
         return file.getvalue()
 
 

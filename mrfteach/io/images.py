@@ -23,6 +23,12 @@ def read_image(path: FilePath, *, max_side: int | None = None) -> NDArray[Any]:
     >>> read_image(mt.datasets.FOLDER / "coffee.png", max_side=60).shape
     (40, 60, 3)
     """
+    return read_scaled(path, max_side)[0]
+
+
+def read_scaled(path: FilePath, max_side: int | None) -> tuple[NDArray[Any], tuple[int, int]]:
+    """What `read_image` gives, and the rows and columns that it had before it was scaled down."""
+    longest = None if max_side is None else checks.integer("max_side", max_side, 1)
     with (
         check_path(path).open("rb") as file,
         warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning),
@@ -30,20 +36,22 @@ def read_image(path: FilePath, *, max_side: int | None = None) -> NDArray[Any]:
         try:
             stored = Image.open(file)
             checks.size("its pixels", stored.width * stored.height, MAX_PIXELS)
+            width, height = stored.size
+            if longest:  # a camera's JPEG can be decoded at a half to an eighth of its size, far faster
+                stored.draft(None, (2 * max(longest, 500),) * 2)
             picture = _flattened(ImageOps.exif_transpose(stored))
         except Image.UnidentifiedImageError:
             raise ValueError(f"{path} is not a picture in a format that Pillow reads; save it as PNG or JPEG") from None
         except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
             raise ValueError(f"{path} cannot be read as a picture: {error}") from None
-    pixels = _pixels(picture)
-    return pixels if max_side is None else shrink(pixels, max_side)
+    pixels, whole = _pixels(picture), (height, width) if picture.size == stored.size else (width, height)
+    return shrink(pixels, longest) if longest else pixels, whole
 
 
 def shrink(pixels: NDArray[Any], max_side: int) -> NDArray[Any]:
     """Scale what `read_image` gave down, if need be, so that no side is above `max_side`."""
-    longest = checks.integer("max_side", max_side, 1)
     picture = _flattened(Image.fromarray(pixels))
-    picture.thumbnail((longest, longest), Image.Resampling.BICUBIC)
+    picture.thumbnail((max_side, max_side), Image.Resampling.BICUBIC)
     return _pixels(picture)
 
 

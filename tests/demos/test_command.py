@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import ExifTags, Image
 
 import mrfteach as mt
 from mrfteach.cli import TOPICS, main
+from mrfteach.demos import tour
 
 
 @pytest.fixture
@@ -35,6 +36,16 @@ def test_a_large_photograph_is_scaled_down_with_its_box(tmp_path, capsys):
     assert "1800 x 120: scaled down to 600 x 40" in capsys.readouterr().out
 
 
+@pytest.mark.parametrize("name", ["phone.jpg", "phone.tif"])
+def test_the_box_is_in_the_pixels_of_the_upright_photograph(tmp_path, capsys, name):
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = 6
+    Image.fromarray(mt.datasets.coins()).resize((3200, 2400)).save(tmp_path / name, exif=exif)
+    photo = tour._load(tmp_path / name, (320, 160, 3200, 1600))
+    assert (photo.shape, photo.box) == ((600, 450), (60, 30, 600, 300))
+    assert "2400 x 3200: scaled down to 450 x 600" in capsys.readouterr().out
+
+
 def test_only_its_own_slides_are_replaced(photo, tmp_path, capsys):
     assert demo("tv", "--image", photo, "--out", tmp_path) == demo("tv", "--image", photo, "--out", tmp_path) == 0
     (tmp_path / "tv.png").write_bytes(b"mine")
@@ -54,6 +65,13 @@ def test_a_mistake_gives_one_line_and_no_file(tmp_path, capsys, name, message):
     (line,) = capsys.readouterr().err.splitlines()
     assert message in line
     assert not (tmp_path / "out").exists()
+
+
+def test_a_mistyped_command_gives_one_line(capsys):
+    with pytest.raises(SystemExit, match="2"):
+        demo("isng")
+    (line,) = capsys.readouterr().err.splitlines()
+    assert "ising" in line
 
 
 def test_info(capsys):
