@@ -8,7 +8,7 @@ from . import reports
 from .marking import Grader, Work
 from .output import write
 from .runner import Settings
-from .sheets import ANSWERS, HIDDEN_TESTS, SOLUTIONS, TESTS, read_sheet
+from .sheets import ANSWERS, HIDDEN_TESTS, SOLUTIONS, TESTS, read_sheet, sheet_folders
 from .submissions import list_items
 from .templates import template
 
@@ -33,7 +33,7 @@ def new_sheet(folder: Path) -> None:
 
 def check_sheets(folder: Path, seed: int) -> bool:
     """Whether each solution earns everything, under several seeds, and each stub nothing."""
-    sheets = [read_sheet(path) for path in Grader(folder, Settings()).folders.values()]
+    sheets = [read_sheet(path) for path in sheet_folders(folder).values()]
     for path in (path for sheet in sheets for path in (sheet.folder / ANSWERS, sheet.solution)):
         if not path.is_file():
             raise ValueError(f"there is no {path}, and a sheet is checked with its stub and its solution")

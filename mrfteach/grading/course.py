@@ -6,14 +6,14 @@ import importlib.util
 import itertools
 import json
 import os
-import re
 import subprocess
 import sys
+import sysconfig
 from collections import defaultdict
 from pathlib import Path
 
 from .output import write
-from .sheets import ANSWERS, SOLUTIONS, TESTS, files_under, select, sheet_folders, shipped_course
+from .sheets import ANSWERS, SOLUTIONS, SPEAKS_OF_SOLUTIONS, TESTS, files_under, select, sheet_folders, shipped_course
 
 # What was handed out, so that a teacher's correction can be told from a student's own work.
 RECORD = ".mrfteach-course.json"
@@ -43,9 +43,8 @@ def week_of(place: Path, sheets: set[str]) -> str | None:
 
 def is_private(place: Path, sheets: set[str]) -> bool:
     """Whether a name on the path speaks of solutions or hidden cases, and is not just the title of a sheet."""
-    return any(
-        re.search("solution|hidden", part, re.IGNORECASE) and Path(part).stem not in sheets for part in place.parts
-    )
+    names = [part for part in place.parts if Path(part).stem not in sheets]
+    return any(SPEAKS_OF_SOLUTIONS.search(name) or "hidden" in name.casefold() for name in names)
 
 
 def files_to_hand_out(source: Path, only: str | None) -> tuple[dict[Path, Path], list[Path]]:
@@ -65,7 +64,10 @@ def files_to_hand_out(source: Path, only: str | None) -> tuple[dict[Path, Path],
 
 def copy_course(folder: Path, *, source: Path | None = None, only: str | None = None, update: bool = False) -> None:
     """Add what is missing to a student's folder, and say what was left alone."""
-    files, private = files_to_hand_out((source or shipped_course()).resolve(), only)
+    source = (source or shipped_course()).resolve()
+    if folder.resolve() == source:
+        raise ValueError(f"{source} is where the course comes from: choose another folder for the copy")
+    files, private = files_to_hand_out(source, only)
     if not files:
         raise ValueError(f"there is nothing to hand out in {source}")
     if folder.exists() and not folder.is_dir():
@@ -104,8 +106,10 @@ def lab_command(folder: Path) -> list[str]:
 
 
 def run_lab(command: list[str]) -> int:
+    """Its terminals find `mrfteach` and `pytest`, even if this environment was never activated."""
+    path = os.pathsep.join([sysconfig.get_path("scripts"), *os.get_exec_path()])
     sys.stdout.flush()
-    with subprocess.Popen(command) as lab:
+    with subprocess.Popen(command, env=os.environ | {"PATH": path}) as lab:
         while lab.returncode is None:
             with contextlib.suppress(KeyboardInterrupt):  # JupyterLab gets Ctrl-C too, and asks before it stops
                 lab.wait()

@@ -48,6 +48,8 @@ def source_tree() -> dict[Path, bytes]:
 
 
 def write_autograder(sheet: Sheet, out: Path, seed: int) -> None:
+    if out.is_file() and out.stat().st_size and b"run_autograder" not in out.read_bytes():
+        raise ValueError(f"{out} exists and is not an autograder; move it, or choose another --out")
     run_sheet(sheet, {ANSWERS: b""}, Settings(seed))  # tests that do not load are refused here, not after the upload
     material = grading_material(sheet)
     pinned = "".join(f"{name}=={importlib.metadata.version(name)}\n" for name in LIBRARIES)

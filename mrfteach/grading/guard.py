@@ -8,16 +8,18 @@ import atexit
 import os
 import sys
 from collections.abc import Callable
+from functools import cached_property
 from types import CodeType, FrameType
 from typing import Any
 
+from .._runtime.results import Result
 from .sheets import HIDDEN_TESTS, PACKAGE, TESTS, Task
 
 # Building a model and reading its data is never the point of a task.
 ALWAYS_ALLOWED = frozenset({
     "MRF", "GridMRF", "FactorGraph", "BayesNet", "chain", "potts", "truncated_linear", "truncated_quadratic", "replace",
     "shape", "n_nodes", "n_labels", "node_costs", "edges", "edge_weights", "edge_table", "edge_mask", "adjacency",
-    "bonds", "neighbors", "node_number", "check_labels", "to_labels", "to_spins",
+    "bonds", "neighbors", "node_number", "check_labels", "model", "to_labels", "to_spins",
 })  # fmt: skip
 
 TOOL = 4  # sys.monitoring keeps 0, 1, 2 and 5 for debuggers, coverage, profilers and optimizers
@@ -60,6 +62,9 @@ class Guard:
         name = code.co_qualname.removesuffix(".__init__").rpartition(".")[2]
         if not _in_library(code) or name.startswith(("<", "__")):
             return sys.monitoring.DISABLE
+        owner = sys._getframe(1).f_locals.get("self")
+        if isinstance(owner, Result) and isinstance(getattr(type(owner), name, None), property | cached_property):
+            return sys.monitoring.DISABLE  # reading a result, even a part that is computed on demand
         return self._judge(name, sys._getframe(2))
 
     def _on_call(self, code: CodeType, offset: int, callee: Any, argument: Any) -> Any:

@@ -12,7 +12,7 @@ lazy from tqdm import tqdm
 from . import reports
 from .output import set_aside, write
 from .runner import Marks, Settings, run_sheet
-from .sheets import ANSWERS, Sheet, read_sheet, select, sheet_folders, shipped_course
+from .sheets import ANSWERS, TESTS, Sheet, read_sheet, select, sheet_folders, shipped_course
 from .submissions import (
     Item,
     Student,
@@ -20,6 +20,7 @@ from .submissions import (
     answer_files,
     list_items,
     list_students,
+    module_items,
     open_zips,
     sheet_called,
     sheet_of,
@@ -59,7 +60,7 @@ class Grader:
                 raise
 
     def grade_student(self, path: Path, wanted: str | None) -> list[Marks]:
-        """Print the marks of one sheet's folder, of a folder of sheets, or of a zip file."""
+        """Print the marks of one sheet's folder, a folder of sheets, a module or a zip file."""
         results = []
         with contextlib.closing(self.mark_all(self.find_work(_existing(path), wanted))) as all_marks:
             for marks in all_marks:
@@ -70,22 +71,24 @@ class Grader:
 
     def find_work(self, path: Path, wanted: str | None) -> list[Work]:
         """What to grade: the sheets asked for, or the one that `path` is, or those that it holds."""
-        path = path.parent if path.name == ANSWERS and path.is_file() else path
+        path = path.parent if path.name == TESTS else path
+        is_module = path.suffix.lower() == ".py" and path.is_file()
+        items_of = module_items if is_module else list_items
         if wanted:
-            return self.works(select(wanted, self.folders), list_items(path))
-        if name := sheet_called(path.name, self.folders):
-            return self.works([name], list_items(path))
-        if len(self.folders) == 1 and (path / ANSWERS).is_file():
-            return self.works(list(self.folders), list_items(path))
+            return self.works(select(wanted, self.folders), items_of(path))
+        if name := sheet_called((path.parent if is_module else path).name, self.folders):
+            return self.works([name], items_of(path))
+        if len(self.folders) == 1 and (is_module or (path / ANSWERS).is_file()):
+            return self.works(list(self.folders), items_of(path))
         if path.is_dir():
             works = self.works_in(path / "exercises" if (path / "exercises").is_dir() else path)
         else:
-            items = list_items(path)
+            items = items_of(path)
             works = self.works(self.sheets_among(items), items)
         if not works:
             raise ValueError(
-                f"{path} is not named after a sheet, and holds none ({', '.join(self.folders)}). "
-                "Name its sheet with --sheet, your own tests with --tests, or a folder of students with --class"
+                f"which sheet does {path} answer? Name it with --sheet, a teacher's own sheets with --tests, "
+                "or a folder of students with --class"
             )
         required = [work for work in works if not work.sheet.optional] or works
         for work in (work for work in works if work not in required):
@@ -131,10 +134,9 @@ class Grader:
         for student, results in rows:
             for problem in filter(None, (marks.problem for marks in results)):
                 print(reports.printable(" ".join(f"{student.name}: {problem}".split())))
-        mean = sum(result.score for result in marks) / len(students)
-        print(
-            f"Graded {len(students)} on {', '.join(names)}: mean {mean:.1f}/{sum(m.max_score for m in rows[0][1]):g}."
-        )
+        mean, most = sum(each.score for each in marks) / len(rows), sum(each.max_score for each in rows[0][1])
+        print(f"Graded {len(students)} on {', '.join(names)}: mean {mean:.1f}/{most:g}.")
+        print(f"The tests came from {sheets[0].sheet.folder.parent}, with seed {self.settings.seed}.")
         print(f"Wrote {out / 'gradebook.csv'}, and a file for each student in {out / 'feedback'}.")
 
     def only_sheet(self, students: list[Student]) -> str:

@@ -1,10 +1,10 @@
 """Run one student's answers to one sheet in a child process, within limits, and believe only proven passes."""
 
 import contextlib
+import itertools
 import json
 import math
 import os
-import secrets
 import signal
 import subprocess
 import sys
@@ -20,6 +20,7 @@ from .output import write
 from .sheets import ANSWERS, COLLECTING, IMPORTING, PACKAGE, SEED_VARIABLE, Sheet, grading_material
 
 POLL_SECONDS = 0.05
+POLLS_PER_CENSUS = 5  # to find a process's children, psutil reads every process of the machine
 COLLECTING_SECONDS, IMPORTING_SECONDS = 60, 10
 WAITING_FACTOR = 3  # a task that only sleeps is stopped after this many times its processor time
 OUTPUT_MEGABYTES = 10
@@ -89,7 +90,7 @@ class Attempt:
 
     def __init__(self, scratch: Path, stages: dict[str, float], settings: Settings) -> None:
         self.scratch, self.stages, self.settings = scratch, stages, settings
-        self.proofs = {stage: secrets.token_hex(16) for stage in stages}
+        self.proofs = {stage: os.urandom(16).hex() for stage in stages}
         self.verdicts: dict[str, str | None] = {}  # None for a proven pass, or else the complaint
         self.family: set[psutil.Process] = set()
         self.unread = b""
@@ -138,22 +139,27 @@ class Attempt:
 
     def watch(self) -> str:
         """Wait until the child ends or breaks a limit, and say which it was."""
-        stage, polls, seconds_before, printed_before = self.stage, 0, 0.0, 0
-        while not self.settings.stop.is_set():
+        stage, idle_polls, seconds_before, printed_before = self.stage, 0, 0.0, 0
+        for poll in itertools.count(1):
+            if self.settings.stop.is_set():
+                break
             with contextlib.suppress(subprocess.TimeoutExpired):
                 self.process.wait(POLL_SECONDS)
-            seconds, megabytes = self.usage()
+            if poll % POLLS_PER_CENSUS == 0 and self.process.returncode is None:
+                with contextlib.suppress(psutil.Error):
+                    self.family.update(psutil.Process(self.process.pid).children(recursive=True))
+            seconds, megabytes, queued = self.usage()
             printed = sum(os.fstat(file.fileno()).st_size for file in (self.output, self.log))
             self.read_verdicts()
             if self.process.returncode is not None or self.stage is None:
                 return _describe_end(self.process.returncode or 0)
-            # Polls are counted, not read off a clock, so that a laptop's sleep is not held against the student.
-            polls += 1
+            # Polls are counted, not read off a clock: neither a laptop's sleep nor a busy machine costs a student.
+            idle_polls += not queued
             if self.stage != stage:
-                stage, polls, seconds_before, printed_before = self.stage, 0, seconds, printed
+                stage, idle_polls, seconds_before, printed_before = self.stage, 0, seconds, printed
                 continue
             limit = self.stages[self.stage]
-            if seconds - seconds_before > limit or polls * POLL_SECONDS > WAITING_FACTOR * limit:
+            if seconds - seconds_before > limit or idle_polls * POLL_SECONDS > WAITING_FACTOR * limit:
                 return f"It timed out: the limit is {limit:g} seconds. Is there an endless loop, or needless work?"
             if megabytes > self.settings.megabytes:
                 return f"It was stopped for using more than {self.settings.megabytes} MB of memory."
@@ -161,19 +167,18 @@ class Attempt:
                 return f"It was stopped for more than {OUTPUT_MEGABYTES} MB of output. Is there a print in a loop?"
         raise KeyboardInterrupt
 
-    def usage(self) -> tuple[float, float]:
-        """The processor seconds and the megabytes of the child and all that it has started."""
-        seconds = megabytes = 0.0
-        with contextlib.suppress(psutil.Error):
-            if self.process.returncode is None:
-                self.family.update(psutil.Process(self.process.pid).children(recursive=True))
+    def usage(self) -> tuple[float, float, bool]:
+        """The processor seconds and megabytes of the child and all that it has started, and whether any of them has
+        a processor or queues for one. Only Linux tells that apart from sleep."""
+        seconds, megabytes, queued = 0.0, 0.0, False
         for member in list(self.family):
             try:
                 seconds += sum(member.cpu_times()[:4])
                 megabytes += member.memory_info().rss / 2**20
+                queued |= sys.platform == "linux" and member.status() == psutil.STATUS_RUNNING
             except psutil.Error:
                 self.family.discard(member)
-        return seconds, megabytes
+        return seconds, megabytes, queued
 
     def read_verdicts(self) -> None:
         """Take in new lines. One that is not a verdict on the stage in hand was not written by the examiner."""

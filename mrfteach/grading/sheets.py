@@ -10,6 +10,7 @@ from typing import Any
 
 PACKAGE = Path(__file__).parents[1]
 ANSWERS, TESTS, HIDDEN_TESTS, SOLUTIONS = "tasks.py", "test_tasks.py", "test_hidden.py", "solutions"
+SPEAKS_OF_SOLUTIONS = re.compile("(?<!re)solution", re.IGNORECASE)  # but low_resolution.png does not
 SEED_VARIABLE = "MRFTEACH_SEED"
 COLLECTING, IMPORTING = "<collecting>", "<importing>"  # the stages of grading that come before the tasks
 
@@ -126,4 +127,4 @@ def files_under(folder: Path) -> Iterator[Path]:
 def grading_material(sheet: Sheet) -> dict[Path, bytes]:
     """What grading needs of a sheet: all its files, hidden cases included, but never a stub or a solution."""
     paths = [path for path in files_under(sheet.folder) if path != Path(ANSWERS)]
-    return {path: (sheet.folder / path).read_bytes() for path in paths if "solution" not in str(path).casefold()}
+    return {path: (sheet.folder / path).read_bytes() for path in paths if not SPEAKS_OF_SOLUTIONS.search(str(path))}

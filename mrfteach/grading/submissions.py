@@ -18,7 +18,7 @@ MOST_ZIPS, MOST_MODULES = 20, 50
 
 # A second upload becomes tasks-1.py in Canvas, and a second download tasks (1).py in a browser.
 ANSWERS_NAME = re.compile(r"tasks(-\d+| ?\(\d+\))*\.py", re.IGNORECASE)
-NOT_A_HELPER = re.compile(r"test_.*|conftest\.py|__.*", re.IGNORECASE)
+NOT_A_HELPER = re.compile(r"tasks\.py|test_.*|conftest\.py|__.*", re.IGNORECASE)
 MOODLE = re.compile(r"(?P<name>.+?)_(?P<id>\d+)_assignsubmission_[a-z]+_?(?P<file>.*)")
 CANVAS = re.compile(
     r"(?:(?P<name>\w+?)_)??(?P<late>LATE_)?(?P<id>\d+|anon_[^_]+)_(?:\d+_|(?=(?:text|link)\.html$))(?P<file>.+)"
@@ -75,6 +75,13 @@ def list_items(path: Path, *, names_encoding: str | None = None) -> list[Item]:
     return sorted(items, key=str)
 
 
+def module_items(path: Path) -> list[Item]:
+    """One file of any name as tasks.py, and the modules beside it, but no other file that could be taken for it."""
+    beside = sorted(entry for entry in path.parent.glob("*.py") if not ANSWERS_NAME.fullmatch(entry.name))
+    files = {entry.name: entry for entry in beside if entry.is_file()} | {ANSWERS: path}
+    return [Item((name,), partial(entry.open, "rb")) for name, entry in files.items()]
+
+
 def _zip_items(source: Path | IO[bytes], name: str, names_encoding: str | None = None) -> list[Item]:
     try:
         archive = zipfile.ZipFile(source, metadata_encoding=names_encoding)
@@ -120,7 +127,7 @@ def sheet_of(item: Item, sheets: Collection[str]) -> str | None:
 
 
 def answer_files(items: Iterable[Item], sheet: str, known: Collection[str], *, alone: bool = True) -> dict[str, bytes]:
-    """The one tasks.py for a sheet, and the modules beside it.
+    """The one tasks.py for a sheet, and the modules beside it. Copies that are exactly alike count as one.
 
     One in a folder named after another of the `known` sheets belongs to that. One in no sheet's folder counts only
     if this sheet is being graded `alone`.
@@ -129,17 +136,22 @@ def answer_files(items: Iterable[Item], sheet: str, known: Collection[str], *, a
     files = [item for item in items if item.open]
     named = [item for item in files if ANSWERS_NAME.fullmatch(item.parts[-1])]
     answers = [item for item in named if sheet_of(item, known) in ((sheet, None) if alone else (sheet,))]
-    if len(answers) > 1:
-        raise Unusable(f"There is more than one {ANSWERS}, so none was graded: {_some(answers)}.")
     if not answers:
         links = [item for item in items if not item.open and item.parts[-1:] == (ANSWERS,)]
         troubles += [f"{link} is a link or a folder, not a file." for link in links]
         found = f"Found: {_some(named or files)}." if files else "" if troubles else "Nothing was handed in."
         raise Unusable(" ".join([f"{ANSWERS} is missing for {sheet}.", *troubles, found]).strip())
-    beside = [item for item in files if item.parts[:-1] == answers[0].parts[:-1] and item not in answers]
+    modules = _with_helpers(answers[0], files)
+    if any(_with_helpers(other, files) != modules for other in answers[1:]):
+        raise Unusable(f"There is more than one {ANSWERS}, and they differ, so none was graded: {_some(answers)}.")
+    return modules
+
+
+def _with_helpers(answer: Item, files: list[Item]) -> dict[str, bytes]:
+    beside = [item for item in files if item.parts[:-1] == answer.parts[:-1]]
     helpers = [item for item in beside if re.fullmatch(r"\w{1,60}\.py", item.parts[-1])]
     helpers = [item for item in helpers if not NOT_A_HELPER.fullmatch(item.parts[-1])][:MOST_MODULES]
-    modules = {item.parts[-1]: item for item in helpers} | {ANSWERS: answers[0]}
+    modules = {item.parts[-1]: item for item in helpers} | {ANSWERS: answer}
     return {name: item.read(MODULE_MEGABYTES) for name, item in modules.items()}
 
 

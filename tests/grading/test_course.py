@@ -16,7 +16,7 @@ def source(tmp_path):
         "02_b.ipynb",
         "02_b solutions.ipynb",
         "exam.ipynb",
-        "photo.png",
+        "low_resolution.png",
         ".ipynb_checkpoints/01_a.ipynb",
     )
     files = {f"lectures/{name}": name for name in names}
@@ -43,7 +43,12 @@ def test_the_copy_has_every_lecture_and_sheet_and_no_solution(tmp_path):
 
 def test_a_teacher_releases_week_by_week(tmp_path, source, capsys):
     mine = tmp_path / "mine"
-    first = {"lectures/01_a.ipynb", "lectures/photo.png", "exercises/01_a/tasks.py", "exercises/01_a/test_tasks.py"}
+    first = {
+        "lectures/01_a.ipynb",
+        "lectures/low_resolution.png",
+        "exercises/01_a/tasks.py",
+        "exercises/01_a/test_tasks.py",
+    }
     first |= {"exercises/pytest.ini", ".mrfteach-course.json"}
     assert mrfteach("course", mine, "--from", source, "--only", "1") == 0
     assert contents(mine).keys() == first
@@ -80,8 +85,10 @@ def test_work_is_never_overwritten_and_only_a_correction_is_put_beside_it(tmp_pa
     assert again("--update")[0] == mine | {"updated_tasks.py": b"corrected", "updated2_tasks.py": b"corrected twice"}
 
 
-def test_open_starts_jupyterlab_on_the_finished_copy(tmp_path, source, monkeypatch):
-    stand_in = "import os, sys; sys.exit(7 if os.path.exists(sys.argv[1] + '/lectures/01_a.ipynb') else 1)"
+def test_open_starts_jupyterlab_on_the_finished_copy_with_the_commands_at_hand(tmp_path, source, monkeypatch):
+    ready = "os.path.exists(sys.argv[1] + '/lectures/01_a.ipynb') and shutil.which('pytest')"
+    stand_in = f"import os, shutil, sys; sys.exit(7 if {ready} else 1)"
+    monkeypatch.setenv("PATH", "")
     monkeypatch.syspath_prepend(put(tmp_path / "path", {"jupyterlab.py": stand_in}))
     monkeypatch.setenv("PYTHONPATH", str(tmp_path / "path"))
     assert mrfteach("course", tmp_path / "my course", "--from", source, "--open") == 7
@@ -105,7 +112,8 @@ def test_a_bare_folder_of_sheets_is_a_source_too(tmp_path, source):
         ("mine --from nowhere", "no folder"),
         ("mine --from teacher/lectures", "no sheet in"),
         ("mine --from teacher", "same as its solution"),
-        ("teacher/lectures/photo.png", "not a folder"),
+        ("teacher/lectures/exam.ipynb", "not a folder"),
+        ("teacher --from teacher", "choose another folder"),
     ],
 )
 def test_after_a_mistake_nothing_is_written(tmp_path, source, monkeypatch, capsys, arguments, told):

@@ -14,7 +14,7 @@ import zipfile
 import pytest
 
 from mrfteach.grading.gradescope import LIBRARIES
-from tests.grading.classroom import mrfteach, put
+from tests.grading.classroom import mrfteach, put, zipped
 from tests.support import ROOT
 
 
@@ -55,6 +55,14 @@ def test_the_zip_has_the_hidden_cases_and_no_solution(autograder):
     assert len(list(source.rglob("*.pyx"))) == len(list(ROOT.glob("mrfteach/**/*.pyx")))
     assert (source / "requirements.txt").read_text().splitlines()[-1] == "packaging"
     assert "--python 3.15 " in (source / "setup.sh").read_text()
+
+
+def test_only_an_autograder_is_replaced(autograder, tmp_path, capsys):
+    assert mrfteach("gradescope", "01", "--out", tmp_path / "upload.zip") == 0
+    submissions = zipped({"ann/tasks.py": "mine"})
+    assert mrfteach("gradescope", "01", "--out", put(tmp_path, {"class.zip": submissions}) / "class.zip") == 1
+    assert "not an autograder" in capsys.readouterr().err
+    assert (tmp_path / "class.zip").read_bytes() == submissions
 
 
 def test_it_installs_every_dependency_of_the_package():

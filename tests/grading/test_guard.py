@@ -51,9 +51,17 @@ def test_an_allowed_call_may_make_others():
     assert GUARD.run(Task("mine", 1, ("mt.exact.infer",)), lambda: mt.exact.infer(MODEL).energy) == 1
 
 
+def test_the_result_of_an_allowed_call_can_be_read_but_its_methods_are_calls():
+    task = Task("mine", 1, ("mt.trees.sum_product",))
+    assert GUARD.run(task, lambda: mt.trees.sum_product(MODEL).pair_marginals).shape == (1, 2, 2)
+    with pytest.raises(AssertionError, match="`sample`"):
+        GUARD.run(task, lambda: mt.trees.sum_product(MODEL).sample(1))
+
+
 def test_building_and_reading_a_model_is_free():
     def read():
         model = mt.GridMRF([[[0, 1], [1, 0]]], mt.potts(2)).replace(weights=2)
+        mt.ising.model((2, 2))
         return repr(model), model.edges, list(model.bonds(0)), model.neighbors(0), model.n_nodes
 
     assert GUARD.run(Task("mine", 1), read)[-1] == 2

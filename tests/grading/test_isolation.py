@@ -9,6 +9,7 @@ import time
 import psutil
 import pytest
 
+from mrfteach.grading import runner
 from tests.grading.classroom import SOLUTION, STUB, answer_sheet, contents, graded, put, scores
 from tests.support import ROOT
 
@@ -51,6 +52,13 @@ def test_each_misbehavior_costs_its_own_task(tmp_path):
     for name, (_, told) in MISBEHAVING.items():
         assert told in results[name]["output"]
         assert len(results[name]["output"]) < 2000
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells queueing for a processor from sleep")
+def test_time_spent_queueing_for_a_processor_does_not_count(tmp_path, monkeypatch):
+    monkeypatch.setattr(runner, "WAITING_FACTOR", 0.03)  # as if it had a hundredth of the usual time on the clock
+    body = "start = time.process_time()\n    while time.process_time() < start + 1: pass\n    return 42"
+    assert scores(grade_bodies(tmp_path, {"works": body})) == [1]
 
 
 def test_memory_and_output_are_limited_but_some_printing_is_fine(tmp_path):

@@ -43,6 +43,13 @@ def test_each_failure_says_what_is_probably_wrong(tmp_path, capsys):
         assert told in printed
 
 
+@pytest.mark.parametrize("name", ["tasks.py", "tasks (1).py", "homework 1.py"])
+def test_a_file_that_is_named_is_graded_whatever_lies_round_it(tmp_path, name):
+    others = dict.fromkeys(["tasks.py", "tasks (1).py", "old/tasks.py"], STUB)
+    folder = put(tmp_path / "Downloads", others | {name: "from helpers import *", "helpers.py": SOLUTION})
+    assert scores(graded(tmp_path, folder / name, "--sheet", 1)) == [1, 2, 3, 4]
+
+
 def test_a_class(tmp_path):
     files = {
         "Zoë Roux/01_fields/tasks.py": SOLUTION,
@@ -88,6 +95,7 @@ def test_with_several_sheets_a_loose_file_is_not_guessed_at(tmp_path):
     [
         ("nowhere", "no file or folder"),
         ("class", "--class"),
+        ("class/ann/tasks.py", "--sheet"),
         ("class/ann --sheet 99", "choose from 01_fields"),
         ("class/ann --tests class", "no sheet in"),
         ("class/ann --sheet 1 --json class/ann/tasks.py", "--json must name"),
