@@ -84,8 +84,8 @@ def infer(
     -------
     Inference
         ``.log_z .marginals .labels .energy``, and on request ``.pair_marginals`` and ``.factor_marginals``.
-        A tie for the MAP goes to the lowest label, node by node against the order of elimination. For a model of
-        up to 4,096 states that is the first optimum in lexicographic order.
+        A tie for the MAP goes to the lowest label, node by node against the order of elimination. For any model that
+        `distribution` can list, that is the first optimum in lexicographic order.
 
     Examples
     --------

@@ -1,7 +1,7 @@
 """Exact answers by listing every state."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,9 +10,9 @@ from .._runtime import checks
 from .._runtime.checks import Floats, Labels
 from .._runtime.results import Result
 from ..models.factor_graph import Factor, Model, cardinalities_of, check_any_model, factors_of
+from .magnitudes import above_lowest, by_magnitude
+from .ordering import MAX_STATES
 from .reference.buckets import combine
-
-MAX_STATES = 2**22
 
 
 class Distribution(Result):
@@ -41,26 +41,34 @@ def distribution(model: Model, *, evidence: Mapping[Any, Any] | None = None, tem
     count = math.prod([k for k in sizes if k > 1][:10_000])  # enough of them to pass any limit
     checks.size(f"listing the states of {len(sizes):,} nodes with up to {model.n_labels} labels", count, MAX_STATES)
     checks.size("the list of states", count * len(sizes))
-    energies = _energies(model if evidence is None else model.condition(evidence), sizes)
-    lowest = energies.min()
-    if lowest == np.inf:
+    factors = factors_of(model if evidence is None else model.condition(evidence))
+    costs = np.concatenate([np.zeros(0), *[table for _, table in factors]], axis=None)
+    parts = [_energies(factors, part, sizes) for part in by_magnitude(costs, temperature)]
+    energies = sum(parts[1:], parts[0])
+    if (lowest := energies.min()) == np.inf:
         raise ValueError("the evidence has probability 0" if evidence else "the model forbids every state")
-    weights = np.exp((lowest - energies) / temperature)
-    log_z = float(np.log(weights.sum()) - lowest / temperature)
-    return Distribution(_states(sizes).reshape(-1, *model.shape), weights / weights.sum(), energies, log_z)
+    weights = np.exp(above_lowest(parts) / -temperature)
+    total = weights.sum()
+    log_z = math.log(total) - float(lowest) / temperature
+    return Distribution(_states(sizes).reshape(-1, *model.shape), weights / total, energies, log_z)
 
 
-def _energies(model: Model, sizes: list[int]) -> Floats:
-    """The table grows by a node at a time, from the last, so that each factor is added while it is still small."""
+def _energies(factors: Sequence[Factor], costs: Floats, sizes: list[int]) -> Floats:
+    """The total at every state, of factors whose entries are `costs`, end to end.
+
+    The table grows by a node at a time, from the last, so that each factor is added while it is still small.
+    """
     nodes = [i for i, k in enumerate(sizes) if k > 1]
     starting_at: dict[int | None, list[Factor]] = {i: [] for i in (*nodes, None)}
-    for variables, table in factors_of(model):
-        free = tuple(i for i in variables if sizes[i] > 1)
-        starting_at[min(free, default=None)].append(Factor(free, table.squeeze()))
+    start = 0
+    for variables, table in factors:
+        free = tuple([i for i in variables if sizes[i] > 1])
+        entries = costs[start : start + table.size].reshape([sizes[i] for i in free])
+        starting_at[min(free, default=None)].append(Factor(free, entries))
+        start += table.size
     energies = combine(starting_at[None], ())
     for place, i in reversed(list(enumerate(nodes))):
-        added = combine([Factor((i,), np.zeros(sizes[i])), *starting_at[i]], nodes[place:])
-        energies = energies + added
+        energies = energies + combine(starting_at[i] or [Factor((i,), np.zeros(sizes[i]))], nodes[place:])
     return np.ravel(energies)
 
 

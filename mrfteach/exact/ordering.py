@@ -13,6 +13,7 @@ from .._runtime.checks import Labels
 
 type Step = tuple[int, set[int]]  # a node, and its neighbors at the time it goes
 
+MAX_STATES = 2**22  # that can be listed
 CHEAP = 4096  # entries a node: eliminating takes less time than looking for a better order would
 PATCH = 2048  # nodes
 HUGE = 2**19  # nodes: ordering them all takes seconds, so first see whether a part is already hopeless
@@ -109,13 +110,17 @@ def measure(steps: Iterable[Step], sizes: list[int], max_memory: int, max_work: 
 
 
 def best_plan(sizes: list[int], edges: Labels, max_memory: int) -> Plan:
-    """From the last node to the first if that is cheap, or else the cheaper of min-fill and reverse Cuthill-McKee."""
+    """From the last node to the first if that is cheap, or else the cheaper of min-fill and reverse Cuthill-McKee.
+
+    The first breaks ties as a list of the states would, so it is taken for every model whose states can be listed.
+    """
     n = len(sizes)
     if n > HUGE:
         part = best_plan(sizes[: n // 16], edges[np.maximum(edges[:, 0], edges[:, 1]) < n // 16], max_memory)
         if part.work == math.inf:
             return part
-    plain = measure(in_order(np.arange(n)[::-1], edges), sizes, max_memory, CHEAP * n)
+    listable = math.prod(sizes[:64]) <= MAX_STATES  # each has two labels or more
+    plain = measure(in_order(np.arange(n)[::-1], edges), sizes, max_memory, math.inf if listable else CHEAP * n)
     if plain.work < math.inf:
         return plain
     if (entries := 2 ** min(_least_width(n, edges), 64)) > max_memory:

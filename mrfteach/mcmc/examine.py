@@ -148,10 +148,11 @@ def _run(
     last, shapes = np.empty(len(first), np.intp), (model.shape, (model.n_nodes,))
 
     def move(labels: Labels) -> NDArray[Any]:
-        result = step(labels, rng)
+        if (result := step(labels, rng)) is labels:
+            return labels
         if result is None or np.shape(result) not in shapes:
             raise ValueError(f"step must return labels in the model's shape {model.shape}, not {result!r:.80}")
-        return np.array(result).ravel()
+        return np.array(result).reshape(model.shape)
 
     def advance(done: int, count: int) -> None:
         ends = []
@@ -162,8 +163,8 @@ def _run(
         try:
             labels = checks.index_array("step's results", ends, model.n_labels)
         except ValueError:
-            labels = np.array([model.check_labels(end, "step's result") for end in ends])  # names the node at fault
-        last[done : done + count] = state_numbers(labels, model.n_labels)
+            labels = np.array([model.check_labels(end.ravel(), "step's result") for end in ends])  # names the node
+        last[done : done + count] = state_numbers(labels.reshape(count, -1), model.n_labels)
 
     Watch(progress=progress).drive(advance, len(first), lambda: last, unit="run")
     return last

@@ -71,22 +71,25 @@ def _terms_of_free_sites(model: MRF, temperature: float) -> list[list[Floats]]:
 
     axis = {int(node): place for place, node in enumerate(free)}
 
-    def spread(table: Floats, *nodes: int) -> Floats:
+    def lowered(table: Floats, node: int) -> Floats:
         if table.min() == np.inf:
-            raise ValueError(f"the model forbids every state: node {nodes[0]} has no label that fits its neighbors")
+            raise ValueError(f"the model forbids every state: node {node} has no label that fits its neighbors")
+        return table - table.min()
+
+    def spread(table: Floats, *nodes: int) -> Floats:
         shape = [counts[node] if node in nodes else 1 for node in axis]
-        return ((table if nodes[0] <= nodes[-1] else table.T) - table.min()).reshape(shape) / temperature
+        return lowered(table if nodes[0] <= nodes[-1] else table.T, nodes[0]).reshape(shape) / temperature
 
     terms = []
     for i in axis:
-        own, pairs = model.node_costs[i, allowed[i]], []
+        own, pairs = spread(model.node_costs[i, allowed[i]], i), []
         for j, table in model.bonds(i):
             table = table[allowed[i]][:, allowed[j]]
             if j in axis:
                 pairs.append(spread(table, i, j))
             else:
-                own = own + table[:, 0]
-        terms.append([spread(own, i), *pairs])
+                own = own + spread(table[:, 0], i)
+        terms.append([lowered(own, i), *pairs])
     return terms
 
 

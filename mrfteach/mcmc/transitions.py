@@ -1,28 +1,26 @@
 """The exact transition matrices of Gibbs and Metropolis chains, with states ordered as in `exact.distribution`."""
 
-from collections.abc import Iterable
-from functools import reduce
-from operator import add
+from collections.abc import Callable, Iterable
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-lazy from scipy import sparse
 
 from .._core.reference.coloring import greedy_colors
 from .._runtime import checks
 from .._runtime.backend import Backend, load_kernel
 from .._runtime.checks import Floats, Labels
 from ..exact import Distribution, distribution
+from ..exact.magnitudes import above_lowest, by_magnitude
 from ..models.mrf import MRF, check_model
 from .blocks import check_blocks, check_rho
 from .inputs import MAX_STATES, check_matrix
 from .kernel import Kernel
-from .matrices import product
 
 type Scan = Literal["random", "systematic", "checkerboard"]
 
 MAX_NODES = 64  # only a model with one label can have more than 13
+MAX_TERMS = 2**26
 
 
 def gibbs_kernel(
@@ -56,16 +54,16 @@ def gibbs_kernel(
     >>> kernel.matrix[0].round(3).tolist(), kernel.is_reversible()
     ([0.731, 0.134, 0.134, 0.0], True)
     """
-    law = small_distribution(model, temperature)
-    members = _in_scan_order(model, scan, blocks)
-    weights, updates = check_rho(rho, len(members), scan), []
-    for nodes in members:
-        targets, energies, own = _alternatives(model, law.states, nodes, backend)
-        lowest = energies.min(axis=1, keepdims=True)
-        chances = np.exp(-_rise(lowest, energies) / temperature)
-        chances[own] += lowest[:, 0] == np.inf  # where the rest forbids every choice, stay
-        updates.append(_sparse(targets, chances / chances.sum(axis=1, keepdims=True)))
-    return _combine(updates, scan, weights, law)
+    return _build(model, _redraw, scan, blocks, rho, temperature, backend)
+
+
+def _redraw(energies: Floats) -> Floats:
+    weights = np.exp(-energies)
+    totals = weights.sum(axis=1, keepdims=True)
+    if totals.all():
+        return np.broadcast_to((weights / totals)[:, None], (*weights.shape, weights.shape[1]))
+    # Where the rest forbids every choice, stay.
+    return np.where(totals[..., None] > 0, (weights / np.maximum(totals, 1))[:, None], np.eye(weights.shape[1]))
 
 
 def metropolis_kernel(
@@ -94,19 +92,20 @@ def metropolis_kernel(
     >>> [mt.mcmc.metropolis_kernel(ring, scan="systematic", proposal=p).is_irreducible() for p in ("any", "other")]
     [True, False]
     """
-    law = small_distribution(model, temperature)
-    members = _in_scan_order(model, scan, None)
-    options = max(1, model.n_labels - (checks.choice("proposal", proposal, ("any", "other")) == "other"))
-    weights, updates = check_rho(rho, len(members), scan), []
-    for nodes in members:
-        targets, energies, own = _alternatives(model, law.states, nodes, backend)
-        log_accept = -np.maximum(_rise(energies[own][:, None], energies), 0) / temperature
-        log_accept[own] = 0
-        chances = np.exp(log_accept) / options
+    k = check_model(model).n_labels
+    options = max(1, k - (checks.choice("proposal", proposal, ("any", "other")) == "other"))
+
+    def propose(energies: Floats) -> Floats:
+        now, new, own = energies[:, :, None], energies[:, None, :], np.arange(k)
+        # A forbidden label is infinitely far up, even from another.
+        rise = np.subtract(new, now, out=np.full((len(energies), k, k), np.inf), where=new < np.inf).clip(0)
+        rise[:, own, own] = 0
+        chances = np.exp(-rise)
         # Adding up the rejections keeps an exact 0 where nothing is rejected, which 1 − Σ chances would not.
-        chances[own] = (options - model.n_labels + 1 - np.expm1(log_accept).sum(axis=1)) / options
-        updates.append(_sparse(targets, chances))
-    return _combine(updates, scan, weights, law)
+        chances[:, own, own] = options - k + 1 - np.expm1(-rise).sum(axis=2)
+        return chances / options
+
+    return _build(model, propose, scan, None, rho, temperature, backend)
 
 
 def hastings_kernel(target: ArrayLike, proposal: ArrayLike) -> Kernel:
@@ -159,38 +158,41 @@ def _in_scan_order(model: MRF, scan: Scan, blocks: Iterable[Any] | None) -> list
     return check_blocks(model, blocks)
 
 
-def _alternatives(
-    model: MRF, states: Labels, nodes: Labels, backend: Backend
-) -> tuple[NDArray[np.intp], Floats, tuple[Any, Any]]:
-    """For each state and each labeling of a block: the state that results, and the energy that involves the block.
+def _build(
+    model: MRF,
+    update: Callable[[Floats], Floats],
+    scan: Scan,
+    blocks: Iterable[Any] | None,
+    rho: ArrayLike | None,
+    temperature: float,
+    backend: Backend,
+) -> Kernel:
+    """Σ ρ(r)·K_r for the random scan, and K_1·K_2·... for a fixed one.
 
-    The third result indexes, in both, the labeling that each state has now.
+    `update` turns E/T of each group's states, above their lowest, into the chances of moving among them.
     """
-    k, x = model.n_labels, states.reshape(len(states), -1)
-    choices = x[: k ** len(nodes), model.n_nodes - len(nodes) :]
-    energies = load_kernel("mcmc.moves", backend).block_energies(model, x, nodes, choices)
-    strides = k ** (model.n_nodes - 1 - nodes.astype(np.intp))
-    targets = (np.arange(len(x)) - x[:, nodes] @ strides)[:, None] + choices @ strides
-    return targets, energies, (np.arange(len(x)), state_numbers(x[:, nodes], k))
+    law, members = small_distribution(model, temperature), _in_scan_order(model, scan, blocks)
+    weights, kernel = check_rho(rho, len(members), scan), load_kernel("mcmc.moves", backend)
+    parts, involves = _terms(model, law.states, temperature)
+    numbers, matrix = np.arange(len(law.states)), np.zeros((len(law.states),) * 2)
+    for r, nodes in enumerate(reversed(members), 1):
+        axes = [*sorted({*range(model.n_nodes)} - {*nodes.tolist()}), *nodes.tolist()]
+        groups = numbers.reshape([model.n_labels] * model.n_nodes).transpose(axes)
+        groups, local = groups.ravel().reshape(-1, model.n_labels ** len(nodes)), involves[nodes].any(axis=0)
+        chances = update(above_lowest(part[local].sum(axis=0)[groups] for part in parts) / temperature)
+        if scan == "random" or r == 1:
+            kernel.add(groups, chances, weights[-r] if scan == "random" else 1, matrix)
+        else:
+            kernel.precede(groups, chances, matrix)
+    return Kernel._exact(matrix, law.probabilities, np.isfinite(law.energies), len(members) if scan == "random" else 1)
 
 
-def _rise(before: Floats, after: Floats) -> Floats:
-    """after − before, except that a forbidden choice is infinitely far up even from another."""
-    return np.subtract(after, before, out=np.full(after.shape, np.inf), where=after < np.inf)
-
-
-def _sparse(targets: NDArray[np.intp], chances: Floats) -> Any:
-    count, width = targets.shape
-    return sparse.csr_array((chances.ravel(), targets.ravel(), np.arange(count + 1) * width), shape=(count, count))
-
-
-def _combine(updates: list[Any], scan: Scan, weights: Floats, law: Distribution) -> Kernel:
-    """Σ ρ(r)·K_r for the random scan, and K_1·K_2·... for a fixed one."""
-    if scan == "random":
-        matrix = reduce(add, (weight * update for weight, update in zip(weights, updates))).toarray()
-    else:
-        matrix = updates[-1].toarray()
-        for update in reversed(updates[:-1]):
-            matrix = product(update, matrix)
-    steps = len(updates) if scan == "random" else 1
-    return Kernel._exact(matrix, law.probabilities, np.isfinite(law.energies), steps)
+def _terms(model: MRF, states: Labels, temperature: float) -> tuple[list[Floats], NDArray[np.bool_]]:
+    """[term, state]: the cost of each node and edge, cut by magnitude. And [node, term]: whether it takes part."""
+    x, nodes = states.reshape(len(states), -1).T, np.arange(model.n_nodes)[:, None]
+    edges = np.flatnonzero(model.edge_weights)
+    checks.size("the cost of each edge in each state", len(edges) * len(states), MAX_TERMS)
+    i, j = model.edges[edges].T
+    pairs = model.pairwise[x[i], x[j]] if model.pairwise.ndim == 2 else model.pairwise[edges[:, None], x[i], x[j]]
+    costs = np.concatenate([model.node_costs[nodes, x], model.edge_weights[edges, None] * pairs])
+    return list(by_magnitude(costs, temperature)), np.hstack([nodes == nodes.T, (nodes == i) | (nodes == j)])

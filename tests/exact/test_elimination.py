@@ -150,6 +150,23 @@ def test_a_huge_constant_does_not_swamp_small_costs(backend):
     assert np.allclose(mt.exact.infer(model, backend=backend).marginals[:, 0], 1 / (1 + np.e))
 
 
+@pytest.mark.parametrize("huge", [1e9, 1e20, -1e100 / 3])
+def test_the_list_of_states_survives_huge_costs_that_each_state_pays_somewhere(huge):
+    # Two labels cannot all differ on a triangle: six states pay for one edge. All of them pay the constant.
+    small, clash = np.random.default_rng(0).normal(size=(3, 2)), abs(huge) * np.eye(2)
+    edges = [((0, 1), clash), ((1, 2), clash), ((2, 0), clash), ((1,), [huge * 1e-7] * 2), ((), huge)]
+    law = mt.exact.distribution(mt.FactorGraph([2, 2, 2], [*enumerate(small), *edges]))
+    weights = np.exp(-small[np.arange(3), law.states].sum(axis=1)) * (np.ptp(law.states, axis=1) > 0)
+    np.testing.assert_allclose(law.probabilities, weights / weights.sum(), rtol=1e-12)
+    assert law.energies[0] == pytest.approx(3 * abs(huge) + huge * (1 + 1e-7))
+
+
+def test_ties_follow_the_list_of_states_even_where_that_order_is_dear(backend):
+    # A star with its hub last, whose leaves alternate between liking and disliking it: two optima.
+    model = mt.MRF(np.zeros((18, 2)), [(i, 17) for i in range(17)], mt.potts(2), -((-1) ** np.arange(17)))
+    assert mt.exact.infer(model, backend=backend).labels.tolist() == [0, 1] * 9
+
+
 def test_no_underflow(backend):
     assert mt.exact.infer(mt.chain([[0, 800], [900, 0]], [[0, inf], [inf, 0]]), backend=backend).log_z == -800
 

@@ -127,6 +127,28 @@ def test_extreme_scales(build, scale):
     assert 0 <= build(scaled).gap() <= 1
 
 
+@pytest.mark.parametrize("build", BUILDERS)
+@pytest.mark.parametrize("scan", SCANS)
+def test_a_huge_cost_that_every_state_pays_changes_nothing(backend, build, scan):
+    plain = random_graph(7, 3, 2, per_edge=True)
+    edges, tables = [*plain.edges, (0, 2), (2, 1)], [*plain.pairwise, np.full((2, 2), 1e20), np.full((2, 2), -1e60)]
+    huge = mt.MRF(plain.unary, edges, tables, [*plain.weights, 1, 1])
+    np.testing.assert_allclose(build(huge, scan=scan, backend=backend).matrix, build(plain, scan=scan).matrix, 1e-12)
+
+
+def test_a_huge_cost_that_a_clamped_neighbor_forces_leaves_the_gap(backend):
+    unary, tables = [[0, np.inf], [0.3, 0], [0.4, 0]], np.array([np.zeros((2, 2)), mt.potts(2)])
+    plain = mt.chain(unary, tables)
+    tables[0, 0] = 1e20
+    assert mt.mcmc.spectral_gap(mt.chain(unary, tables), backend=backend) == pytest.approx(gibbs_kernel(plain).gap())
+
+
+def test_a_forbidden_state_moves_by_its_neighbors_alone_or_stays(backend):
+    model = mt.MRF([[0, np.inf], [0, np.log(3)], [0, 0]], [(0, 2)], [[0, 0], [np.inf, np.inf]])
+    rows = [gibbs_kernel(model, blocks=[[i]], backend=backend).matrix[4] for i in (1, 2)]
+    np.testing.assert_allclose(rows, [[0, 0, 0, 0, 0.75, 0, 0.25, 0], np.eye(8)[4]])
+
+
 @pytest.mark.parametrize(
     "call, message",
     [

@@ -1,4 +1,7 @@
-from ..._runtime.checks import Floats, Labels
-from ...models.mrf import MRF
+import numpy as np
+from numpy.typing import NDArray
 
-def block_energies(model: MRF, states: Labels, nodes: Labels, choices: Labels) -> Floats: ...
+from ..._runtime.checks import Floats
+
+def add(groups: NDArray[np.intp], chances: Floats, weight: float, matrix: Floats) -> None: ...
+def precede(groups: NDArray[np.intp], chances: Floats, matrix: Floats) -> None: ...

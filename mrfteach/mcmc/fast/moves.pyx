@@ -1,39 +1,55 @@
-"""The energies of a block's moves. It is fast because each term is added to a row at once, with no index arrays."""
+"""A transition matrix, built from updates.
+
+Why it is fast: an update mixes only the few rows of a group. They are copied aside and written back by vector loops
+while they are in the cache, so a sweep needs no second matrix and passes over this one once for each update.
+"""
 
 import numpy as np
 
-from libc.stdint cimport int32_t
+from libc.string cimport memcpy, memset
 
 from mrfteach._runtime.fast.machine cimport check_signals
+from mrfteach._runtime.fast.simd cimport f64_in, f64_out, hot
+
+cdef enum:
+    ENTRIES_BETWEEN_SIGNALS = 1 << 21
 
 
-cdef void _add_term(
-    const double[:, :] table, const int32_t[:] own, const int32_t[:] other, bint other_in_block, double[:, ::1] energies
-) noexcept nogil:
-    # `own` has a label for each choice; `other` has one for each choice too, or else for each state.
-    cdef Py_ssize_t s, c
-    for s in range(energies.shape[0]):
-        for c in range(energies.shape[1]):
-            energies[s, c] += table[own[c], other[c if other_in_block else s]]
+cdef inline int listen(Py_ssize_t rows_done, Py_ssize_t entries_a_row) except -1 nogil:
+    return check_signals() if rows_done * entries_a_row % ENTRIES_BETWEEN_SIGNALS < entries_a_row else 0
 
 
-def block_energies(model, states, nodes, choices):
-    result = np.zeros((len(states), len(choices)))
-    cdef double[:, ::1] energies = result
-    cdef const double[:, :] table
-    cdef const int32_t[:] own, other
-    cdef bint other_in_block
-    columns = {i: column for column, i in enumerate(nodes.tolist())}
-    for i, column in columns.items():
-        own = choices[:, column]
-        unary = np.broadcast_to(model.node_costs[i, :, None], (model.n_labels, model.n_labels))
-        for j, costs in [(i, unary), *model.bonds(i)]:
-            other_in_block = j in columns
-            if other_in_block and j < i:
-                continue
-            table = costs
-            other = choices[:, columns[j]] if other_in_block else states[:, j]
-            with nogil:
-                _add_term(table, own, other, other_in_block, energies)
-                check_signals()
-    return result
+def add(const Py_ssize_t[:, ::1] groups, const double[:, :, :] chances, double weight, double[:, ::1] matrix):
+    """K ← K + ρ·K_r."""
+    cdef Py_ssize_t width = groups.shape[1], g, a, b
+    with nogil:
+        for g in range(groups.shape[0]):
+            for a in range(width):
+                for b in range(width):
+                    matrix[groups[g, a], groups[g, b]] += weight * chances[g, a, b]
+                listen(g * width + a + 1, matrix.shape[1])  # the whole row counts, as its memory may be fresh
+
+
+cdef hot mix(const double[:] shares, f64_in rows, Py_ssize_t n, f64_out result) noexcept nogil:
+    cdef Py_ssize_t b, y
+    cdef double share
+    memset(result, 0, n * sizeof(double))
+    for b in range(shares.shape[0]):
+        share = shares[b]
+        for y in range(n):
+            result[y] += share * rows[b * n + y]
+    return 0
+
+
+def precede(const Py_ssize_t[:, ::1] groups, const double[:, :, :] chances, double[:, ::1] matrix):
+    """K ← K_r·K."""
+    cdef Py_ssize_t width = groups.shape[1], n = matrix.shape[1], g, a
+    cdef double[:, ::1] before = np.empty((width, n))
+    with nogil:
+        for g in range(groups.shape[0]):
+            for a in range(width):
+                memcpy(&before[a, 0], &matrix[groups[g, a], 0], n * sizeof(double))
+                listen(a + 1, n)
+            for a in range(width):
+                mix(chances[g, a], &before[0, 0], n, &matrix[groups[g, a], 0])
+                listen(g * width + a + 1, width * n)

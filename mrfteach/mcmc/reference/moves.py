@@ -1,20 +1,22 @@
-"""The energies from which each row of a transition matrix is made."""
+"""A transition matrix, built from the updates of single sites or blocks.
+
+An update moves only among states that agree outside its block. Each row of `groups` lists such states, and
+K_r[groups[g, a], groups[g, b]] = chances[g, a, b]. The rest of K_r is 0.
+"""
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ..._runtime.checks import Floats, Labels
-from ...models.mrf import MRF
+from ..._runtime.checks import Floats
 
 
-def block_energies(model: MRF, states: Labels, nodes: Labels, choices: Labels) -> Floats:
-    """[s, c]: the terms of E that involve the block `nodes`, once state s takes the labels choices[c] there."""
-    x = list(states.T[:, :, None])  # x[i] is a column with one label a state
-    for i, labels in zip(nodes, choices.T):
-        x[i] = labels[None, :]  # or, in the block, a row with one label a choice
-    energies = np.zeros((len(states), len(choices)))
-    for i in nodes:
-        energies += model.node_costs[i, x[i]]
-        for j, table in model.bonds(i):
-            if j > i or j not in nodes:  # an edge within the block counts once
-                energies += table[x[i], x[j]]
-    return energies
+def add(groups: NDArray[np.intp], chances: Floats, weight: float, matrix: Floats) -> None:
+    """K ← K + ρ·K_r: one more update that a random scan may pick."""
+    for states, table in zip(groups, chances):
+        matrix[np.ix_(states, states)] += weight * table
+
+
+def precede(groups: NDArray[np.intp], chances: Floats, matrix: Floats) -> None:
+    """K ← K_r·K: one more update, made before the others."""
+    for states, table in zip(groups, chances):
+        matrix[states] = table @ matrix[states]
