@@ -55,6 +55,24 @@ def test_pruning_loses_nothing_in_pure_noise_where_many_starts_nearly_tie(weight
     assert fast.energy == pytest.approx(reference.energy, rel=1e-10)
 
 
+@pytest.mark.parametrize("weight", [1e4, 1e7, 1e12])
+@pytest.mark.parametrize("line_cost", [0.05, 2])
+@pytest.mark.parametrize("holes", [0, 0.5])
+def test_starts_that_sleep_through_a_block_lose_nothing(weight, line_cost, holes):
+    x, rng = np.linspace(0, 1, 1501), np.random.default_rng(0)
+    w = rng.uniform(0.5, 2, len(x)) * (rng.random(len(x)) >= holes) * (np.abs(x - 0.3) > holes / 20)
+    f = x + np.sin(7 * x) / 4 - (x > 0.8) / 10
+    fast, reference = (weak_string(f, weight, line_cost, data_weights=w, backend=b) for b in ("fast", "reference"))
+    assert fast.energy == pytest.approx(reference.energy, rel=1e-11)
+
+
+def test_a_stiff_string_cuts_a_long_ramp_into_equal_pieces():
+    # k level pieces cost n/24k² + α(k − 1), which is least at k³ = n/12α.
+    n = 60_000
+    lines = weak_string(np.arange(n) / n, 1e18, n / 12 / 4**3).lines
+    assert (np.flatnonzero(lines) + 1).tolist() == [15_000, 30_000, 45_000]
+
+
 def test_a_long_string_that_never_tears():
     f = pieces(300_000, length=10**6)
     np.testing.assert_allclose(weak_string(f, 50, 1000).image, mt.tv.smooth(f, 50).image, atol=1e-9)
