@@ -32,6 +32,7 @@ class Subtrees(NamedTuple):
     beliefs: Floats  # (N, K) energies, each row up to a constant; the fast kernel adds a few forbidden labels
     free_energy: float  # −T·log Z, which at T = 0 is the lowest energy
     scaled_messages: Floats | None = None  # if set, the fast kernel kept these and the beliefs as weights, not energies
+    in_stretches: bool = False  # whether it took a chain several stretches at a time, which needs no messages kept
 
 
 def hang(model: MRF, root: Node | None, backend: Backend) -> Forest:

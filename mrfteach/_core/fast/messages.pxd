@@ -54,6 +54,7 @@ cdef class Senders:
 
 cdef object aligned_rows(Py_ssize_t rows, Py_ssize_t width)
 cdef double* first_entry(array) except? NULL
+cdef bint is_band(const double* table, Py_ssize_t k) noexcept nogil
 cdef void load_table(Sender* sender, Table* table, const double* source, bint turn, double weight) noexcept nogil
 cdef void long_min(Sender* sender, const Table* table, const double* costs, double low, double* out) noexcept nogil
 cdef void long_product(Sender* sender, const Table* table, const double* weights, double* out) noexcept nogil

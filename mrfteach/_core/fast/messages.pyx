@@ -68,16 +68,21 @@ cdef class Senders:
                 _recognize(sender)
 
 
-cdef void _recognize(Sender* sender) noexcept nogil:
-    # Find the table's form from its numbers, so that a scaled, shifted or self-made one is as fast as `mt.potts`.
-    cdef Py_ssize_t k = sender.k, a, b, radius = k - 1
-    cdef const double* table = sender.pairwise
-    if k == 1 or table[0] == INFINITY:
-        return
+cdef bint is_band(const double* table, Py_ssize_t k) noexcept nogil:
+    cdef Py_ssize_t a, b
     for a in range(k):
         for b in range(k):
             if table[a * k + b] != table[a - b if a > b else b - a] or not table[0] <= table[b] <= table[k - 1]:
-                return
+                return False
+    return k > 1 and table[0] < INFINITY
+
+
+cdef void _recognize(Sender* sender) noexcept nogil:
+    # Find the table's form from its numbers, so that a scaled, shifted or self-made one is as fast as `mt.potts`.
+    cdef Py_ssize_t k = sender.k, radius = k - 1
+    cdef const double* table = sender.pairwise
+    if not is_band(table, k):
+        return
     while radius > 1 and table[radius - 1] == table[k - 1]:
         radius -= 1
     sender.form, sender.radius = BAND, radius

@@ -4,7 +4,7 @@ On a chain each message waits for the one before, so what counts is the length o
 logarithm would be most of it. Sum-product therefore first tries to pass weights, rescaled at each node. It gives up as
 soon as a number is small enough for an underflow to have mattered, and starts again in energies, which always work.
 Max-product keeps no argmin: the walk down finds the one that it needs in K steps. The arithmetic of a message is in
-`_core/fast/messages.pyx`.
+`_core/fast/messages.pyx`. A long chain with one table is first offered to `stretches.pyx`.
 """
 
 import numpy as np
@@ -18,6 +18,7 @@ from mrfteach._core.fast.messages cimport (
 from mrfteach._core.fast.quads cimport QUAD, add, lesser, lower, lowest, multiply, pad, quads, splat, total, without
 from mrfteach._runtime.fast.machine cimport check_signals
 from mrfteach._runtime.fast.simd cimport hot
+from mrfteach.trees.fast.stretches cimport stretches_down, stretches_up
 from mrfteach.trees.fast.view cimport Tree, fetch_row, nodes_between_signals, tree_of
 
 from ..forest import Subtrees
@@ -235,6 +236,10 @@ cdef bint _completes(Step step, Pass* state) except -1:
 
 
 def upward(forest, double temperature):
+    return stretches_up(forest, temperature) or _node_by_node(forest, temperature)
+
+
+cdef object _node_by_node(forest, double temperature):
     cdef Senders senders = Senders(forest.model, temperature)
     cdef Py_ssize_t width = senders.each.width
     cdef Pass state = Pass(tree_of(forest), senders.each, first_entry(forest.model.unary), NULL, NULL, NULL, 0, 0, 0)
@@ -252,6 +257,11 @@ def upward(forest, double temperature):
 
 
 def downward(forest, subtrees, double temperature):
+    if subtrees.in_stretches:
+        marginals = stretches_down(forest, subtrees, temperature)
+        if marginals is not None:
+            return marginals
+        subtrees = _node_by_node(forest, temperature)
     cdef Senders senders = Senders(forest.model, temperature)
     cdef Py_ssize_t k = senders.each.k, width = senders.each.width, i, a
     cdef Pass state = Pass(tree_of(forest), senders.each, first_entry(subtrees.beliefs), NULL, NULL, NULL, 0, 0, 0)

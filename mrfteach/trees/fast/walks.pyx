@@ -20,6 +20,7 @@ from mrfteach._core.fast.quads cimport (
 from mrfteach._runtime.fast.machine cimport check_signals
 from mrfteach._runtime.fast.simd cimport hot
 from mrfteach._runtime.fast.threefry cimport Key, fill_uniforms, key_of, uniform_at
+from mrfteach.trees.fast.stretches cimport stretches_walk
 from mrfteach.trees.fast.view cimport Tree, fetch_row, nodes_between_signals, tree_of
 
 
@@ -127,6 +128,10 @@ cdef hot _draw(_Walk walk, Draws draws, Py_ssize_t first, Py_ssize_t last) noexc
 
 
 def sample(forest, subtrees, double temperature, stream, Py_ssize_t n):
+    if subtrees.in_stretches and subtrees.scaled_messages is not None and n == 1:
+        x = np.empty((1, forest.model.n_nodes), np.int32)
+        if stretches_walk(forest, subtrees, temperature, key_of(stream), <int32_t*>first_entry(x)):
+            return x
     cdef _Walk walk = _Walk(forest, subtrees, temperature)
     cdef Py_ssize_t nodes = walk.tree.n, width = walk.sender.width, first
     cdef Py_ssize_t batch = nodes_between_signals(min(n, BLOCK) * (width + 8))
@@ -221,6 +226,9 @@ cdef hot _choose(_Walk walk, Py_ssize_t first, Py_ssize_t last, int32_t* x, doub
 
 
 def backtrack(forest, subtrees, x, Py_ssize_t start, regrets):
+    if subtrees.in_stretches and start == 0 and regrets is None:
+        if stretches_walk(forest, subtrees, 0, Key(0, 0), <int32_t*>first_entry(x)):
+            return
     cdef _Walk walk = _Walk(forest, subtrees, 0)
     cdef Py_ssize_t batch = nodes_between_signals(walk.sender.k)
     cdef int32_t* labels = <int32_t*>first_entry(x)
