@@ -80,7 +80,8 @@ def test_twins_offer_the_same_functions(stub):
 
 
 def public_functions(module):
-    for name in getattr(module, "__all__", ()):
+    own = [name for name, member in vars(module).items() if getattr(member, "__module__", None) == module.__name__]
+    for name in getattr(module, "__all__", [name for name in own if not name.startswith("_")]):
         member = getattr(module, name)
         if inspect.ismodule(member):
             yield from public_functions(member)
