@@ -9,6 +9,11 @@ cdef struct Block:
     uint64_t a, b, c, d
 
 
+# Blocks first, first + 1, ..., as four words each. `count` is at most 65,535, and is rounded up to a multiple of 8.
+cdef void fill_blocks(
+    Key key, uint64_t step, uint64_t channel, Py_ssize_t first, Py_ssize_t count, uint64_t* out
+) noexcept nogil
+
 # Positions first, ..., first + count − 1 of a step's channel. Ask for some hundreds at a time, from a multiple of 8.
 cdef void fill_words(
     Key key, uint64_t step, uint64_t channel, Py_ssize_t first, Py_ssize_t count, uint64_t* out

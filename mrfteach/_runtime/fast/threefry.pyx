@@ -2,63 +2,83 @@
 
 import numpy as np
 
-from libc.stdint cimport uint32_t, uint64_t
+from libc.stdint cimport uint16_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
-from mrfteach._runtime.fast.simd cimport f64_out, hot, u64_in, u64_out
+from mrfteach._runtime.fast.simd cimport f64_out, hot, u64_out
 
 
 cdef enum:
-    CHUNK = 512  # words held on the stack at a time
-    LANES = 8  # blocks are made a whole vector at a time, since a scalar tail costs more than the spare ones
+    CHUNK = 128  # blocks held on the stack at a time
 
 
 cdef hot _fill_blocks(
-    Key key, uint64_t step, uint64_t channel, Py_ssize_t first, Py_ssize_t blocks, u64_out out
+    Key key, uint64_t step, uint64_t channel, uint64_t first, Py_ssize_t count, u64_out out
 ) noexcept nogil:
+    # Each round waits for the last, so several vectors should take turns. A compiler works on as many blocks at once
+    # as the loop's narrowest variable has lanes, and that is what the two counters are for.
+    cdef uint16_t many = 0
+    cdef uint32_t few = count & -32
     cdef Py_ssize_t i
-    cdef Block x
-    for i in range(blocks):
-        x = random_block(key, step, channel, first + i)
-        out[4 * i], out[4 * i + 1], out[4 * i + 2], out[4 * i + 3] = x.a, x.b, x.c, x.d
+    for i in range(count & -32):
+        _store(random_block(key, step, channel, first + many), out + 4 * i)
+        many += 1
+    for i in range(count & -32, count):
+        _store(random_block(key, step, channel, first + few), out + 4 * i)
+        few += 1
     return 0
 
 
-cdef hot _to_uniforms(u64_in whole, Py_ssize_t skipped, Py_ssize_t count, f64_out out) noexcept nogil:
+cdef inline void _store(Block x, uint64_t* out) noexcept nogil:
+    out[0], out[1], out[2], out[3] = x.a, x.b, x.c, x.d
+
+
+cdef void fill_blocks(
+    Key key, uint64_t step, uint64_t channel, Py_ssize_t first, Py_ssize_t count, uint64_t* out
+) noexcept nogil:
+    _fill_blocks(key, step, channel, first, (count + 7) & -8, out)  # a scalar tail costs more than the spare blocks
+
+
+cdef hot _to_uniforms(const char* halves, Py_ssize_t count, f64_out out) noexcept nogil:
     cdef Py_ssize_t i
     cdef uint32_t half
     for i in range(count):
-        memcpy(&half, <const char*>whole + 4 * (skipped + i), 4)  # x86-64 and ARM store the low half first
+        memcpy(&half, halves + 4 * i, 4)  # x86-64 and ARM store the low half first
         out[i] = to_uniform(half)
     return 0
 
 
-cdef inline Py_ssize_t _blocks_for(Py_ssize_t words) noexcept nogil:
-    return (words + 4 * LANES - 1) // (4 * LANES) * LANES
+ctypedef fused Draw:
+    uint64_t
+    double
+
+
+cdef inline void _fill(
+    Key key, uint64_t step, uint64_t channel, Py_ssize_t first, Py_ssize_t count, Draw* out
+) noexcept nogil:
+    cdef uint64_t[4 * CHUNK] chunk
+    cdef Py_ssize_t per_block = 8 if Draw is double else 4, skipped, taken
+    while count > 0:
+        skipped = first % per_block
+        taken = min(count, CHUNK * per_block - skipped)
+        fill_blocks(key, step, channel, first // per_block, (skipped + taken - 1) // per_block + 1, chunk)
+        if Draw is double:
+            _to_uniforms(<const char*>chunk + 4 * skipped, taken, out)
+        else:
+            memcpy(out, chunk + skipped, 8 * taken)
+        first, count, out = first + taken, count - taken, out + taken
 
 
 cdef void fill_words(
     Key key, uint64_t step, uint64_t channel, Py_ssize_t first, Py_ssize_t count, uint64_t* out
 ) noexcept nogil:
-    cdef uint64_t[CHUNK] chunk
-    cdef Py_ssize_t taken
-    while count > 0:
-        taken = min(count, CHUNK - first % 4)
-        _fill_blocks(key, step, channel, first // 4, _blocks_for(first % 4 + taken), chunk)
-        memcpy(out, &chunk[first % 4], 8 * taken)
-        first, count, out = first + taken, count - taken, out + taken
+    _fill(key, step, channel, first, count, out)
 
 
 cdef void fill_uniforms(
     Key key, uint64_t step, uint64_t channel, Py_ssize_t first, Py_ssize_t count, double* out
 ) noexcept nogil:
-    cdef uint64_t[CHUNK] chunk
-    cdef Py_ssize_t taken
-    while count > 0:
-        taken = min(count, 2 * CHUNK - first % 8)
-        _fill_blocks(key, step, channel, first // 8, _blocks_for((first % 8 + taken + 1) // 2), chunk)
-        _to_uniforms(chunk, first % 8, taken, out)
-        first, count, out = first + taken, count - taken, out + taken
+    _fill(key, step, channel, first, count, out)
 
 
 def words(key, uint64_t step, uint64_t channel, Py_ssize_t first, Py_ssize_t count):
