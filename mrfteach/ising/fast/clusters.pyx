@@ -202,7 +202,7 @@ def swendsen_wang(lattice, int8_t[::1] spins, stream, uint64_t first, const doub
                 i = k * CHUNK
                 _flip_clusters(&move, &parent[0], &b[0] if in_field else NULL, i, min(sites - i, CHUNK), &signs[0])
                 _count_work(&move, CHUNK // 4)
-            measure(&move.grid, &trace[t, 0])
+            measure(&move.grid, 1, &trace[t, 0])
     return result
 
 
@@ -292,5 +292,5 @@ def wolff(lattice, int8_t[::1] spins, stream, uint64_t first, const double[:] te
             _restock(&move, &draws)
             for _ in range(moves[t]):
                 _wolff_move(&move, &draws, &cluster)
-            measure(&move.grid, &trace[t, 0])
+            measure(&move.grid, 1, &trace[t, 0])
     return result

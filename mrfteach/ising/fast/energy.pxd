@@ -7,4 +7,4 @@ from mrfteach.ising.fast.grid cimport Grid
 cdef Grid grid_of(object lattice, int8_t[::1] spins) except *
 
 # Writes E to out[0] and M to out[1].
-cdef void measure(const Grid* grid, double* out) noexcept nogil
+cdef void measure(const Grid* grid, int threads, double* out) noexcept nogil

@@ -5,12 +5,11 @@ all bonds downward s[i]·s[i + columns], with a correction at the end of each ro
 bytes. The lattice is always cut into the same bands, so rounding does not depend on the number of threads.
 """
 
-from cython.parallel cimport prange
 from libc.stdint cimport int8_t, int16_t
 
-from mrfteach._runtime.fast.machine cimport threads_for
+from mrfteach._core.fast.team cimport share_out
 from mrfteach._runtime.fast.simd cimport f64_in, hot, i8_in
-from mrfteach.ising.fast.grid cimport Grid
+from mrfteach.ising.fast.grid cimport Grid, chunks_in
 
 
 cdef enum:
@@ -102,20 +101,26 @@ cdef hot _measure_band(const Grid* grid, Py_ssize_t top, Py_ssize_t bottom, doub
     return 0
 
 
-cdef void measure(const Grid* grid, double* out) noexcept nogil:
-    cdef Py_ssize_t sites = grid.rows * grid.columns, band
-    cdef Py_ssize_t bands = min(grid.rows, 1 + sites // BAND_SITES, MAX_BANDS)
-    cdef int threads = threads_for(sites * (0.3 if grid.couplings or grid.fields else 0.04))
-    cdef double[MAX_BANDS][3] parts
+cdef struct Bands:
+    const Grid* grid
+    Py_ssize_t count
+    double* sums  # three for each
+
+
+cdef int _measure_one(const void* job, Py_ssize_t band) noexcept nogil:
+    cdef const Bands* b = <const Bands*>job
+    cdef Py_ssize_t rows = b.grid.rows
+    return _measure_band(b.grid, band * rows // b.count, (band + 1) * rows // b.count, b.sums + 3 * band)
+
+
+cdef void measure(const Grid* grid, int threads, double* out) noexcept nogil:
+    cdef double[3 * MAX_BANDS] sums
+    cdef Py_ssize_t count = min(grid.rows, chunks_in(grid.rows * grid.columns, BAND_SITES), MAX_BANDS), band
+    cdef Bands bands = Bands(grid, count, &sums[0])
     cdef double bonds = 0, spins = 0, fields = 0
-    if threads == 1:  # starting OpenMP takes longer than measuring a small lattice
-        for band in range(bands):
-            _measure_band(grid, band * grid.rows // bands, (band + 1) * grid.rows // bands, parts[band])
-    else:
-        for band in prange(bands, num_threads=threads, schedule="static"):
-            _measure_band(grid, band * grid.rows // bands, (band + 1) * grid.rows // bands, parts[band])
-    for band in range(bands):
-        bonds, spins, fields = bonds + parts[band][0], spins + parts[band][1], fields + parts[band][2]
+    share_out(_measure_one, &bands, count, threads)
+    for band in range(count):
+        bonds, spins, fields = bonds + sums[3 * band], spins + sums[3 * band + 1], fields + sums[3 * band + 2]
     out[0] = 0 - bonds * (1 if grid.couplings else grid.coupling) - fields * (1 if grid.fields else grid.field)
     out[1] = spins
 
@@ -124,5 +129,5 @@ def totals(lattice, int8_t[::1] spins):
     cdef Grid grid = grid_of(lattice, spins)
     cdef double[2] out
     with nogil:
-        measure(&grid, out)
+        measure(&grid, 1, out)
     return out[0], out[1]

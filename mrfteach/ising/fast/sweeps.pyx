@@ -14,13 +14,13 @@ The first and last columns, and tosses too close to call, take the plain route, 
 
 import numpy as np
 
-from cython.parallel cimport prange
 from libc.stdint cimport int8_t, int32_t, uint16_t, uint64_t
 from libc.string cimport memcpy, memset
 
-from mrfteach._core.fast.lanes cimport fetch
+from mrfteach._core.fast.lanes cimport fetch, fetch_line
+from mrfteach._core.fast.team cimport share_out
 from mrfteach._runtime.fast.machine cimport check_signals, threads_for
-from mrfteach._runtime.fast.simd cimport hot
+from mrfteach._runtime.fast.simd cimport hot, i8_out
 from mrfteach._runtime.fast.threefry cimport fill_uniforms, key_of
 from mrfteach.ising.fast.energy cimport grid_of, measure
 from mrfteach.ising.fast.grid cimport Neighbors, chunks_in, neighbors_of
@@ -30,13 +30,13 @@ from mrfteach.ising.fast.tosses cimport (
     SITES,
     Piece,
     Sweep,
+    closeness,
     find_levels,
     lane,
     leading_bits,
     piece_at,
     set_temperature,
     spin_of,
-    too_close,
     update_site,
     whole_lanes,
 )
@@ -62,16 +62,22 @@ cdef inline Py_ssize_t _site_in(Py_ssize_t pair, int color, Py_ssize_t width) no
     return 2 * pair + ((color + (0 if width & 1 else 2 * pair // width)) & 1)
 
 
+cdef inline void _leave_over(Pairs* pairs, Py_ssize_t k, Py_ssize_t row, Py_ssize_t column) noexcept nogil:
+    pairs.kept[k], pairs.row[pairs.left_over], pairs.column[pairs.left_over] = BOTH_BYTES, row, column
+    pairs.left_over += 1
+
+
 cdef inline void _prepare_pairs(
     const Sweep* w, int color, Py_ssize_t first, Py_ssize_t count, Pairs* pairs
 ) noexcept nogil:
     cdef Py_ssize_t width = w.grid.columns, site = _site_in(first, color, width)
-    cdef Py_ssize_t row = site // width, column = site % width, k = 0, left_over = 0, taken, j
+    cdef Py_ssize_t row = site // width, column = site % width, k = 0, taken, j
     cdef uint16_t kept
+    pairs.left_over = 0
     while k < count:
         if column == 0 or column == width - 1:
-            pairs.kept[k], pairs.row[left_over], pairs.column[left_over] = BOTH_BYTES, row, column
-            left_over, taken = left_over + 1, 1
+            _leave_over(pairs, k, row, column)
+            taken = 1
         else:
             taken = min((width - column) >> 1, count - k, PIECE)
             find_levels(w, piece_at(w, row, column, taken), pairs.levels + k)
@@ -81,42 +87,48 @@ cdef inline void _prepare_pairs(
         k, column = k + taken, column + 2 * taken
         while column >= width:
             row, column = row + 1, (row + 1 + color) & 1
-    pairs.left_over = left_over
 
 
-cdef inline bint _toss_pairs(
-    const Pairs* pairs, const char* leading, uint16_t margin, Py_ssize_t count, int8_t* spins
+cdef inline uint16_t _closest(
+    const uint16_t* levels, const char* leading, uint16_t margin, Py_ssize_t count
 ) noexcept nogil:
-    # Returns whether some toss was too close to call. Its site is then unchanged.
-    cdef uint16_t unsure, any_unsure = 0, kept, pair
+    cdef uint16_t closest = 0xFFFF
     cdef Py_ssize_t k
     for k in range(count):
-        unsure = -too_close(lane(leading, k), pairs.levels[k], margin)
-        kept, any_unsure = pairs.kept[k] | unsure, any_unsure | unsure
-        pair = (lane(spins, k) & kept) | ((0x0101 if lane(leading, k) < pairs.levels[k] else 0xFFFF) & ~kept)
-        memcpy(spins + 2 * k, &pair, 2)
-    return any_unsure
+        closest = min(closest, closeness(lane(leading, k), levels[k], margin))
+    return closest
 
 
-cdef inline Py_ssize_t _next_close_call(
-    const Pairs* pairs, const char* leading, uint16_t margin, Py_ssize_t k, Py_ssize_t count
+cdef inline void _leave_close_calls(
+    const Sweep* w, int color, Py_ssize_t first, Py_ssize_t count, const char* leading, Pairs* pairs
 ) noexcept nogil:
-    cdef uint16_t any_unsure = 0
-    cdef Py_ssize_t j
-    while k + LANES <= count and not any_unsure:
-        for j in range(LANES):
-            any_unsure |= too_close(lane(leading, k + j), pairs.levels[k + j], margin)
-        k += 0 if any_unsure else LANES
-    while k < count and not (too_close(lane(leading, k), pairs.levels[k], margin) and pairs.kept[k] != BOTH_BYTES):
-        k += 1
-    return k
+    # They are rare, so the search narrows from the whole chunk to a few vectors, and only then to single tosses.
+    cdef uint16_t margin = not w.tabled
+    cdef Py_ssize_t part, start, k, site
+    if _closest(pairs.levels, leading, margin, count) > 2 * margin:
+        return
+    for part in range(chunks_in(count, 2 * LANES)):
+        start = part * 2 * LANES
+        if _closest(pairs.levels + start, leading + 2 * start, margin, min(2 * LANES, count - start)) <= 2 * margin:
+            for k in range(start, min(start + 2 * LANES, count)):
+                if closeness(lane(leading, k), pairs.levels[k], margin) <= 2 * margin and pairs.kept[k] != BOTH_BYTES:
+                    site = _site_in(first + k, color, w.grid.columns)
+                    _leave_over(pairs, k, site // w.grid.columns, site % w.grid.columns)
+
+
+cdef inline void _toss_pairs(const Pairs* pairs, const char* leading, Py_ssize_t count, i8_out spins) noexcept nogil:
+    cdef uint16_t tossed, pair
+    cdef Py_ssize_t k
+    for k in range(count):
+        tossed = -(lane(leading, k) >= pairs.levels[k]) | 0x0101
+        pair = (lane(spins, k) & pairs.kept[k]) | (tossed & ~pairs.kept[k])
+        memcpy(spins + 2 * k, &pair, 2)
 
 
 cdef hot _update_rows(Sweep w, int color, Py_ssize_t top, Py_ssize_t bottom) noexcept nogil:
     cdef Py_ssize_t width = w.grid.columns, sites = w.grid.rows * width, earlier = color * ((sites + 1) // 2)
     cdef Py_ssize_t first = (top * width + 1 - color) // 2, end = (bottom * width + 1 - color) // 2
     cdef Py_ssize_t count, below, site, k
-    cdef uint16_t margin = not w.tabled
     cdef uint64_t[WORDS] words
     cdef const char* leading
     cdef Pairs pairs
@@ -126,13 +138,9 @@ cdef hot _update_rows(Sweep w, int color, Py_ssize_t top, Py_ssize_t bottom) noe
         fetch(w.grid.spins + below, min(2 * count, sites - below))  # they arrive while the random bits are made
         leading = leading_bits(&w, earlier + first, count, words)
         _prepare_pairs(&w, color, first, count, &pairs)
+        _leave_close_calls(&w, color, first, count, leading, &pairs)
         # An odd number of sites leaves half a pair at the end. Its site is in the last column, so it is left over.
-        if _toss_pairs(&pairs, leading, margin, min(count, sites // 2 - first), w.grid.spins + 2 * first):
-            k = _next_close_call(&pairs, leading, margin, 0, count)
-            while k < count:
-                site = _site_in(first + k, color, width)
-                update_site(&w, site // width, site % width, earlier + first + k, lane(leading, k))
-                k = _next_close_call(&pairs, leading, margin, k + 1, count)
+        _toss_pairs(&pairs, leading, min(count, sites // 2 - first), w.grid.spins + 2 * first)
         for k in range(pairs.left_over):
             site = pairs.row[k] * width + pairs.column[k]
             update_site(&w, pairs.row[k], pairs.column[k], earlier + (site >> 1), lane(leading, (site >> 1) - first))
@@ -140,16 +148,25 @@ cdef hot _update_rows(Sweep w, int color, Py_ssize_t top, Py_ssize_t bottom) noe
     return 0
 
 
-cdef void _checkerboard_sweep(const Sweep* w) noexcept nogil:
+cdef struct Bands:
+    const Sweep* sweep
+    int color, count
+    Py_ssize_t rows
+
+
+cdef int _update_band(const void* job, Py_ssize_t band) noexcept nogil:
+    cdef const Bands* b = <const Bands*>job
+    return _update_rows(b.sweep[0], b.color, band * b.rows // b.count, (band + 1) * b.rows // b.count)
+
+
+cdef void _checkerboard_sweep(const Sweep* w, int threads) noexcept nogil:
     # On a torus of odd height the last row touches the first row's sites of the same color, so it has to wait.
-    cdef Py_ssize_t rows = w.grid.rows - (w.grid.wraps_down & w.grid.rows), band
-    cdef int bands = min(threads_for(rows * w.grid.columns * (0.1 if w.tabled else 0.4)), rows), color
+    cdef Py_ssize_t rows = w.grid.rows - (w.grid.wraps_down & w.grid.rows)
+    cdef Bands bands = Bands(w, 0, min(threads, rows), rows)
+    cdef int color
     for color in range(2):
-        if bands == 1:
-            _update_rows(w[0], color, 0, rows)
-        else:
-            for band in prange(bands, num_threads=bands, schedule="static"):
-                _update_rows(w[0], color, band * rows // bands, (band + 1) * rows // bands)
+        bands.color = color
+        share_out(_update_band, &bands, bands.count, threads)
         if rows < w.grid.rows:
             _update_rows(w[0], color, rows, w.grid.rows)
 
@@ -176,7 +193,7 @@ cdef inline void _update_stretch(
             for odd in range(2):
                 level = halves[up][odd][j]
                 outcomes[up][2 * j + odd] = (1 if lane(leading, 2 * j + odd) < level else -1) & (
-                    too_close(lane(leading, 2 * j + odd), level, margin) - 1
+                    (closeness(lane(leading, 2 * j + odd), level, margin) <= <uint16_t>(2 * margin)) - 1
                 )
     for j in range(count):
         if_down, if_up = outcomes[0][j], outcomes[1][j]
@@ -214,9 +231,15 @@ cdef inline Py_ssize_t _update_until_a_tie(
     const Sweep* w, const Visits* v, const char* leading, Py_ssize_t first, Py_ssize_t count
 ) noexcept nogil:
     cdef int8_t* s = w.grid.spins
-    cdef Py_ssize_t k
+    cdef bint far = w.grid.rows * w.grid.columns > 1 << 16  # from the nearest cache
+    cdef Py_ssize_t k, ahead
     cdef int total, level
     for k in range(first, count):
+        if far:
+            ahead = min(k + 24, count - 1)
+            fetch_line(s + v.site[ahead])
+            fetch_line(s + v.around[2][ahead])
+            fetch_line(s + v.around[3][ahead])
         total = s[v.around[0][k]] + s[v.around[1][k]] + s[v.around[2][k]] + s[v.around[3][k]]
         level = w.levels[s[v.site[k]] > 0][total - v.missing[k] * s[v.site[k]] + 4]
         if lane(leading, k) == level:
@@ -274,14 +297,15 @@ def run(lattice, int8_t[::1] spins, stream, uint64_t first, const double[:] temp
         w.constants[t] = <int8_t*>memset(constants[t], t - 1, 2 * PIECE)
     w.grid, w.key, w.metropolis = grid_of(lattice, spins), key_of(stream), method == "metropolis"
     w.tabled = not (w.grid.couplings or w.grid.fields)
+    cdef int threads = threads_for(len(spins) * (0.3 if w.tabled else 1.0)) if checkerboard else 1
     with nogil:
         for t in range(temperatures.shape[0]):
             w.step = first + t
             if t == 0 or temperatures[t] != temperatures[t - 1]:
                 set_temperature(&w, temperatures[t])
             if checkerboard:
-                _checkerboard_sweep(&w)
+                _checkerboard_sweep(&w, threads)
             else:
                 _sequential_sweep(&w, random)
-            measure(&w.grid, &trace[t, 0])
+            measure(&w.grid, threads, &trace[t, 0])
     return result

@@ -4,10 +4,10 @@
 # leading bits of the uniform decide the toss unless they are too close to the level to call.
 
 from libc.math cimport fabsf
-from libc.stdint cimport int8_t, int16_t, uint16_t, uint32_t, uint64_t
+from libc.stdint cimport int8_t, int16_t, uint16_t, uint64_t
 from libc.string cimport memcpy
 
-from mrfteach._runtime.fast.threefry cimport Block, Key, random_block, uniform_at
+from mrfteach._runtime.fast.threefry cimport Key, fill_blocks, uniform_at
 from mrfteach.ising.fast.grid cimport Grid, Neighbors, field_at, gibbs_chance, metropolis_chance, neighbors_of
 
 
@@ -51,14 +51,8 @@ cdef inline Py_ssize_t whole_lanes(Py_ssize_t count) noexcept nogil:
 
 
 cdef inline const char* leading_bits(const Sweep* w, Py_ssize_t toss, Py_ssize_t count, uint64_t* words) noexcept nogil:
-    # Of `count` tosses from this one on, as lanes. A block holds 16, and blocks are made a vector of 8 at a time.
-    # Numbering them in 32 bits makes the compiler interleave two vectors, so that one works while the other waits.
-    cdef uint32_t number = toss // 16
-    cdef Py_ssize_t i
-    cdef Block x
-    for i in range((toss % 16 + count + 127) // 128 * 8):
-        x, number = random_block(w.key, w.step, LEADING, number), number + 1
-        words[4 * i], words[4 * i + 1], words[4 * i + 2], words[4 * i + 3] = x.a, x.b, x.c, x.d
+    # Of `count` tosses from this one on, as lanes. A block holds 16.
+    fill_blocks(w.key, w.step, LEADING, toss // 16, (toss % 16 + count + 15) // 16, words)
     return <const char*>words + 2 * (toss % 16)
 
 
@@ -74,8 +68,9 @@ cdef inline void set_temperature(Sweep* w, double temperature) noexcept nogil:
             w.levels[up][k] = <int>min(_chance(w, 2 * up - 1, w.grid.coupling * (k - 4) + w.grid.field), SCALE - 1.0)
 
 
-cdef inline bint too_close(uint16_t leading, uint16_t level, uint16_t margin) noexcept nogil:
-    return <uint16_t>(leading - level + margin) <= <uint16_t>(2 * margin)
+cdef inline uint16_t closeness(uint16_t leading, uint16_t level, uint16_t margin) noexcept nogil:
+    # At most 2·margin if the toss is too close to call.
+    return leading - level + margin
 
 
 # One site
@@ -149,36 +144,33 @@ cdef inline Piece piece_at(const Sweep* w, Py_ssize_t row, Py_ssize_t column, Py
     return p
 
 
-cdef inline uint16_t _lane_sum(Piece p, const int8_t* here, Py_ssize_t j) noexcept nogil:
-    # Of the neighbors, in the low byte. Carries only go upward, so the high bytes do not disturb it.
-    return lane(p.left, j) + (lane(here, j) >> 8) + lane(p.above, j) + lane(p.below, j)
+cdef inline int16_t _lane_sum(Piece p, const int8_t* here, Py_ssize_t j) noexcept nogil:
+    # Of the neighbors, in the high byte, where the right one is already. The low byte is the site's own spin.
+    return ((lane(p.left, j) + lane(p.above, j) + lane(p.below, j)) << 8) + lane(here, j)
 
 
-cdef inline uint16_t _blend(uint16_t clear, uint16_t set_, uint16_t lanes, int bit) noexcept nogil:
-    cdef int16_t mask = <int16_t>(lanes << (15 - bit)) >> 15
-    return clear ^ ((clear ^ set_) & mask)
-
-
-cdef inline uint16_t _select(const uint16_t* row, int neighbors, uint16_t twice_up) noexcept nogil:
-    # By blends, since an indexed load would not vectorize. With k neighbors at +1, their sum is 2k − neighbors.
-    cdef uint16_t none = row[4 - neighbors], one = row[6 - neighbors], two = row[8 - neighbors]
-    cdef uint16_t three = row[min(10 - neighbors, 8)], four = row[8]
-    cdef uint16_t fewer = _blend(_blend(none, one, twice_up, 1), _blend(two, three, twice_up, 1), twice_up, 2)
-    return _blend(fewer, four, twice_up, 3)
+cdef inline uint16_t _select(const uint16_t* row, int neighbors, int16_t lane_sum) noexcept nogil:
+    # By comparisons, since an indexed load would not vectorize. With k neighbors at +1, their sum is 2k − neighbors.
+    cdef uint16_t level = row[4 - neighbors], next_level
+    cdef int k
+    for k in range(1, 5):
+        next_level = row[min(4 + 2 * k - neighbors, 8)]
+        level = next_level if lane_sum > <int16_t>(256 * (2 * k - neighbors) - 1) else level
+    return level
 
 
 cdef inline void _look_up_levels(const Sweep* w, Piece p, uint16_t* levels) noexcept nogil:
     cdef const int8_t* here = w.grid.spins + p.site
-    cdef uint16_t twice_up, if_up, if_down
+    cdef uint16_t if_up, if_down
     cdef Py_ssize_t j
     if w.metropolis:
         for j in range(p.lanes):
-            twice_up = _lane_sum(p, here, j) + p.neighbors
-            if_down, if_up = _select(w.levels[0], p.neighbors, twice_up), _select(w.levels[1], p.neighbors, twice_up)
-            levels[j] = _blend(if_up, if_down, lane(here, j), 1)
+            if_down = _select(w.levels[0], p.neighbors, _lane_sum(p, here, j))
+            if_up = _select(w.levels[1], p.neighbors, _lane_sum(p, here, j))
+            levels[j] = if_down if lane(here, j) & 2 else if_up
     else:
         for j in range(p.lanes):
-            levels[j] = _select(w.levels[0], p.neighbors, _lane_sum(p, here, j) + p.neighbors)
+            levels[j] = _select(w.levels[0], p.neighbors, _lane_sum(p, here, j))
 
 
 cdef inline float _rough_exp(float x) noexcept nogil:
@@ -201,7 +193,7 @@ cdef inline void _estimate_levels(const Sweep* w, Piece p, uint16_t* levels) noe
     cdef float x, e, spin, share, zero = 0, half = 0.5, one = 1, top = SCALE - 1
     cdef Py_ssize_t j
     for j in range(p.lanes):
-        b[j] = J * <int8_t>_lane_sum(p, here, j)
+        b[j] = J * (_lane_sum(p, here, j) >> 8)
     if across:
         down = across + w.grid.rows * w.grid.columns
         for j in range(p.count):
