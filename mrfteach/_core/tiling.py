@@ -18,6 +18,7 @@ from ..models.grid import DIRECTIONS, GridMRF, edge_mask
 from ..models.mrf import MRF
 
 LANES = 64  # as in fast/lanes.pxd
+TOGETHER = 8  # steps that a fast kernel takes in one pass over memory, if nothing comes between them
 
 
 class Tiling(NamedTuple):

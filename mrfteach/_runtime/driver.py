@@ -49,15 +49,17 @@ class Watch:
         *,
         unit: str = "step",
         may_converge: bool = False,
+        least_batch: int = 1,
     ) -> Run:
         """Take up to `steps` steps. The result must not depend on how they are cut into batches.
 
         `advance(first, count)` takes steps first, ..., first + count − 1 and returns None. A solver that converges
         returns how many of them it took. `state()` gives the current state, which is copied before a user sees it.
         The callback gets the number of steps done, from 1; the history has the states after k, 2k, ... steps.
+        A kernel that hears Ctrl-C itself, and gains by taking steps together, can ask for a `least_batch`.
         """
         history = _History(state(), 0 if may_converge else steps // self.keep_every) if self.keep_every else None
-        done, batch, converged, bar = 0, 1, False, None
+        done, batch, converged, bar = 0, least_batch, False, None
         started = time.perf_counter()
         try:
             while done < steps and not converged:
@@ -67,7 +69,7 @@ class Watch:
                 before = time.perf_counter()
                 taken = advance(done, count)
                 now = time.perf_counter()
-                batch = max(1, min(32 * count, int(count * BATCH_SECONDS / max(now - before, 1e-9))))
+                batch = max(least_batch, min(32 * count, int(count * BATCH_SECONDS / max(now - before, 1e-9))))
                 converged = taken is not None
                 if taken == 0:
                     break

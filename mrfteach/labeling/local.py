@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._core.start import start_labels
-from .._core.tiling import tiling_of
+from .._core.tiling import TOGETHER, tiling_of
 from .._runtime import checks
 from .._runtime.backend import Backend, load_kernel
 from .._runtime.checks import Floats, Labels
@@ -200,7 +200,9 @@ def _sample(
     def advance(first: int, count: int) -> None:
         energies[first : first + count] = chain.sample(stream, first, schedule[first : first + count], count_from)
 
-    run = watch.drive(advance, len(schedule), lambda: chain.labels().reshape(model.shape), unit="sweep")
+    run = watch.drive(
+        advance, len(schedule), lambda: chain.labels().reshape(model.shape), unit="sweep", least_batch=TOGETHER
+    )
     return energies[: run.steps], run.history
 
 

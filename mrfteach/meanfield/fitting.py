@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._core.scale import stiffness
-from .._core.tiling import tiling_of
+from .._core.tiling import TOGETHER, tiling_of
 from .._runtime import checks
 from .._runtime.backend import Backend, load_kernel
 from .._runtime.checks import Floats, Labels
@@ -25,8 +25,7 @@ MAX_ITER = 5000
 MAX_SCHEDULE = 2**24
 MARGIN = 1.1  # with the very least shift that descends, a zigzag about a fixed point would hardly die out
 TILT = 2e-3  # toward the low labels, and each node by its own amount: that breaks symmetries of labels and of nodes
-TOGETHER = 8  # steps, which the fast kernel takes in one pass over memory if nothing comes between them
-LARGE = 2**17  # marginals, beyond which that matters more than stopping at the very first chance
+LARGE = 2**17  # marginals, beyond which taking steps together matters more than stopping at the very first chance
 
 
 class MeanField(Result):
@@ -108,9 +107,10 @@ def fit(
     q = kernel.Marginals(model, tiling, start, TILT if init is None else 0, stream)
     descent = _Descent(model, q, method, schedule, tol)
 
-    run = watch.drive(
-        descent.advance, len(schedule), lambda: q.read()[0].reshape(model.unary.shape), unit="it", may_converge=True
-    )
+    def state() -> Floats:
+        return q.read()[0].reshape(model.unary.shape)
+
+    run = watch.drive(descent.advance, len(schedule), state, unit="it", may_converge=True, least_batch=TOGETHER)
     (marginals, labels), temperatures = q.read(), np.array(schedule[: run.steps])
     mean_energies = np.array([*descent.energies_before, q.mean_energy()])
     trace = mean_energies[1:] - temperatures * np.array(descent.entropies)

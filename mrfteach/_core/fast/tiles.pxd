@@ -47,6 +47,7 @@ cdef class Tiles:
     cdef Py_ssize_t n_nodes, n_tiles
     cdef double degree, nanoseconds  # of one slot on average, and for a visit to it
     cdef list held
+    cdef object costs  # the array behind layout.unary
     cdef const Tile* tiles
     cdef Tally* tallies
     cdef const int64_t[::1] colors

@@ -8,11 +8,11 @@ its own tally and the tallies are added in order, so neither this nor the thread
 
 import numpy as np
 
-from cython.parallel cimport prange
 from libc.math cimport ceil
 from libc.stdint cimport int32_t, int64_t, uint8_t
 
 from mrfteach._core.fast.lanes cimport LANES
+from mrfteach._core.fast.team cimport share_out
 from mrfteach._runtime.fast.machine cimport check_signals, threads_for
 from mrfteach._runtime.fast.simd cimport hot
 
@@ -32,6 +32,7 @@ cdef struct Wave:
     Py_ssize_t reach  # how many places away a tile's neighbors can be
     Py_ssize_t tallies_per_step
     double tile_time  # in nanoseconds, roughly
+    double* unheard  # the time since the last look for Ctrl-C
 
 
 cdef void _stage(const Wave* wave, Py_ssize_t stage, Py_ssize_t first, Py_ssize_t last, double* scratch) noexcept nogil:
@@ -56,32 +57,42 @@ cdef void _pass(const Wave* wave, Py_ssize_t low, Py_ssize_t high, Py_ssize_t sl
         front += STRIDE
 
 
-cdef void _piece(const Wave* wave, Py_ssize_t piece, Py_ssize_t pieces, double* scratch) noexcept nogil:
+cdef struct Round:  # pieces of a wave that are taken side by side
+    const Wave* wave
+    Py_ssize_t first, pieces
+    double* scratch
+    Py_ssize_t scratch_each
+
+
+cdef int _piece(const void* job, Py_ssize_t number) noexcept nogil:
     # A piece narrows from stage to stage, so it needs nothing from the pieces beside it. The seams are filled after.
+    cdef const Round* now = <const Round*>job
+    cdef const Wave* wave = now.wave
+    cdef double* scratch = now.scratch + number * now.scratch_each
+    cdef Py_ssize_t piece = now.first + number, pieces = now.pieces, beyond = wave.stages * wave.reach
     cdef Py_ssize_t low = piece % pieces * wave.length // pieces, high = (piece % pieces + 1) * wave.length // pieces
-    cdef Py_ssize_t beyond = wave.stages * wave.reach
     if piece < pieces:
         _pass(wave, low if piece else -beyond, high if piece + 1 < pieces else high + beyond, wave.reach, scratch)
     else:
         _pass(wave, high, high, -wave.reach, scratch)
+    return 0
 
 
 cdef int _send(const Wave* wave, double[:, ::1] scratch) except -1 nogil:
     # Cuts the wave into pieces: one for each thread, or more if that many would keep Ctrl-C waiting.
     cdef double time = wave.tile_time * wave.length * wave.colors * wave.stages / wave.turns
-    cdef Py_ssize_t threads = min(threads_for(time), scratch.shape[0]), done = 0, count, thread
+    cdef Py_ssize_t threads = min(threads_for(time), scratch.shape[0]), count
     cdef Py_ssize_t pieces = threads * <Py_ssize_t>ceil(time / threads / <double>NANOSECONDS_BETWEEN_SIGNALS)
     pieces = max(min(pieces, wave.length // max(2 * (wave.stages - 1) * wave.reach, 1)), 1)
     cdef Py_ssize_t seams = pieces - 1 if wave.stages > 1 else 0
-    while done < pieces + seams:
-        count = min(threads, (pieces if done < pieces else pieces + seams) - done)
-        if count == 1:
-            _piece(wave, done, pieces, &scratch[0, 0])
-        else:
-            for thread in prange(count, schedule="static", num_threads=<int>count):
-                _piece(wave, done + thread, pieces, &scratch[thread, 0])
-        done += count
-        if time > NANOSECONDS_BETWEEN_SIGNALS:
+    cdef Round now = Round(wave, 0, pieces, &scratch[0, 0], scratch.shape[1])
+    while now.first < pieces + seams:
+        count = min(threads, (pieces if now.first < pieces else pieces + seams) - now.first)
+        share_out(_piece, &now, count, <int>count)
+        now.first += count
+        wave.unheard[0] += time / pieces
+        if wave.unheard[0] > NANOSECONDS_BETWEEN_SIGNALS / 2:
+            wave.unheard[0] = 0
             check_signals()
     return 0
 
@@ -146,7 +157,8 @@ cdef class Tiles:
         self.layout.shifts = <Shift*>self.hold(tiling.shifts)
         self.layout.neighbors = <int32_t*>self.hold(tiling.neighbors)
         self.layout.tables = <int32_t*>self.hold(tiling.tables)
-        self.layout.unary = <double*>self.zeros(8 * (self.layout.slots + LANES) * self.layout.labels)
+        self.costs = aligned_zeros(8 * (self.layout.slots + LANES) * self.layout.labels).view(np.float64)
+        self.layout.unary = <double*>self.hold(self.costs)
         self.run(_load_costs, self.hold(model.unary))
 
     cdef void* hold(self, array) except? NULL:
@@ -164,7 +176,8 @@ cdef class Tiles:
         result = np.zeros((steps, 3))
         cdef double[:, ::1] totals = result
         cdef Visit first = Visit(job, &self.layout, self.tiles, 0, NULL, self.tallies)
-        cdef Wave wave = Wave(visitor, first, 0, 1, 1, 1, 0, self.n_tiles, 0)
+        cdef double unheard = 0
+        cdef Wave wave = Wave(visitor, first, 0, 1, 1, 1, 0, self.n_tiles, 0, &unheard)
         cdef Py_ssize_t step, taken
         wave.tile_time = self.nanoseconds * self.layout.slots / self.n_tiles
         with nogil:

@@ -1,70 +1,67 @@
 # From a tile's fields, a (K, lanes) block, to its labels: drawn at a temperature, or the cheapest.
 
-from libc.math cimport exp, fabs, fabsf
-from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t
+from libc.math cimport exp, fabs
+from libc.stdint cimport int32_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
 from mrfteach._core.fast.lanes cimport LANES, fetch, lowest_of
 from mrfteach._runtime.fast.simd cimport f32_in, f32_out, f64_in, i32_out
-from mrfteach._runtime.fast.threefry cimport Block, Key, random_block, to_uniform
+from mrfteach._runtime.fast.threefry cimport Key, fill_blocks, to_uniform
 
 
 cdef struct Draws:
     double temperature
-    uint32_t[LANES] bits  # of the uniforms
+    uint64_t[LANES] words
+    const char* bits  # of the uniforms, somewhere in those
     float* running  # room for a block
-    const double* next_costs  # two blocks to fetch meanwhile
-    const uint8_t* next_counts
+    const double* next_costs  # a block to fetch meanwhile
 
 
 cdef inline void set_bits(Draws* draws, Key key, Py_ssize_t step, size_t start, Py_ssize_t n) noexcept nogil:
     # The uniforms at positions start, start + 1, ...: eight to a block, the low half of each word first.
-    cdef uint64_t[LANES] words
-    cdef Py_ssize_t i, blocks = (start % 8 + n + 7) // 8
-    cdef Block x
-    for i in range(LANES // 8):
-        x = random_block(key, step, 0, start // 8 + i)
-        words[4 * i], words[4 * i + 1], words[4 * i + 2], words[4 * i + 3] = x.a, x.b, x.c, x.d
-    if blocks > LANES // 8:
-        x = random_block(key, step, 0, start // 8 + LANES // 8)
-        memcpy(&words[LANES // 2], &x, sizeof(Block))
-    memcpy(draws.bits, <char*>words + 4 * (start % 8), 4 * n)
+    fill_blocks(key, step, 0, start // 8, (start % 8 + n + 7) // 8, draws.words)
+    draws.bits = <const char*>draws.words + 4 * (start % 8)
 
 
-cdef inline bint settle(const Draws* draws, Py_ssize_t k, Py_ssize_t n, i32_out x, f32_out margin) noexcept nogil:
-    # A label is the number of running totals of the weights that u·total has passed. Single precision, with twice the
-    # lanes, settles that unless u·total is closer to one of them than their errors: then the lane's margin is negative.
-    # Returns whether all lanes are settled.
+cdef inline uint32_t _bits(const Draws* draws, Py_ssize_t lane) noexcept nogil:
+    cdef uint32_t half
+    memcpy(&half, draws.bits + 4 * lane, 4)
+    return half
+
+
+cdef inline bint settle(const Draws* draws, Py_ssize_t k, Py_ssize_t n, i32_out x, i32_out at_most) noexcept nogil:
+    # A label is the number of running totals of the weights that u·total has passed. In single precision, with twice
+    # the lanes, they are counted for the least and the most that it could be. Returns whether that settles all lanes.
     cdef f32_in running = draws.running
     cdef f32_in total = running + (k - 1) * n
-    cdef float[LANES] mark
-    cdef float error = <float>(1e-5 + 2e-7 * k)
+    cdef float[LANES] least, most
+    cdef float u, error = <float>(1e-5 + 2e-7 * k)
     cdef int32_t doubts = 0
     cdef Py_ssize_t a, lane
     for lane in range(n):
-        mark[lane] = <float><int32_t>(draws.bits[lane] >> 1) * <float>(1.0 / 2147483648.0) * total[lane]
-        x[lane], margin[lane] = running[lane] <= mark[lane], fabsf(running[lane] - mark[lane])
+        u = <float><int32_t>(_bits(draws, lane) >> 1) * <float>(1.0 / 2147483648.0)
+        least[lane], most[lane] = (u - error) * total[lane], (u + error) * total[lane]
+        x[lane], at_most[lane] = running[lane] <= least[lane], running[lane] <= most[lane]
     for a in range(1, k - 1):
         for lane in range(n):
-            x[lane] += running[a * n + lane] <= mark[lane]
-            margin[lane] = min(margin[lane], fabsf(running[a * n + lane] - mark[lane]))
+            x[lane] += running[a * n + lane] <= least[lane]
+            at_most[lane] += running[a * n + lane] <= most[lane]
     for lane in range(n):
-        margin[lane] -= error * total[lane]
-        doubts |= margin[lane] < 0
+        doubts |= x[lane] ^ at_most[lane]
     return not doubts
 
 
 cdef inline void draw(const Draws* draws, f64_in field, Py_ssize_t k, Py_ssize_t n, i32_out x) noexcept nogil:
     cdef double[LANES] lowest
-    cdef float[LANES] margin
+    cdef int32_t[LANES] at_most
     cdef Py_ssize_t lane
     lowest_of(field, k, n, lowest)
     _accumulate(draws, field, lowest, k, n, draws.running)
-    if settle(draws, k, n, x, margin):
+    if settle(draws, k, n, x, at_most):
         return
     for lane in range(n):
-        if margin[lane] < 0:
-            x[lane] = _draw_exactly(field + lane, k, n, lowest[lane], draws.temperature, to_uniform(draws.bits[lane]))
+        if x[lane] != at_most[lane]:
+            x[lane] = _draw_exactly(field + lane, k, n, lowest[lane], draws.temperature, to_uniform(_bits(draws, lane)))
 
 
 cdef inline void _accumulate(
@@ -77,7 +74,6 @@ cdef inline void _accumulate(
         total[lane] = -0.0
     for a in range(k):
         fetch(draws.next_costs + a * n, 8 * n)
-        fetch(draws.next_counts + a * n, n)
         for lane in range(n):
             total[lane] += rough_power_of_two((lowest[lane] - field[a * n + lane]) * scale)
             running[a * n + lane] = total[lane]

@@ -3,7 +3,7 @@
 
 from libc.stdint cimport int32_t
 
-from mrfteach._core.fast.lanes cimport LANES, lowest_of
+from mrfteach._core.fast.lanes cimport LANES, fetch, lowest_of
 from mrfteach._core.fast.tiles cimport Visit, neighbor_of, unary_of, weights_of
 from mrfteach._runtime.fast.simd cimport f32_in, f32_out, f64_in, i32_in
 from mrfteach.labeling.fast.choices cimport rough_power_of_two
@@ -42,6 +42,8 @@ cdef inline void accumulate_odds(
     for lane in range(LANES):
         total[lane] = -0.0
     for a in range(v.layout.labels):
+        fetch(likelihoods + (v.layout.labels + a) * LANES, 4 * LANES)  # the next tile's
+        fetch(unary_of(v) + a * LANES, 8 * LANES)  # for this one's energy
         for lane in range(LANES):
             weight = likelihoods[a * LANES + lane]
             for d in range(degree):

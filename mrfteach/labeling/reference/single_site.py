@@ -55,5 +55,5 @@ class Chain:
         return self.x.copy()
 
     def frequencies(self, counted: int) -> Floats:
-        """(N, K): the share of the counted sweeps after which each node had each label."""
+        """(N, K): the share of the counted sweeps after which each node had each label. No sweep may follow."""
         return self.visits / counted

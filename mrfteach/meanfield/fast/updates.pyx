@@ -25,19 +25,22 @@ cdef struct Steps:
     double* new[2]  # and where the new ones go; NULL to measure the energy alone
     const double* shift  # one a slot, or NULL
     const double* temperatures
-    bint in_turn  # then each temperature has two steps
+    bint twice  # each temperature has two steps
+    Py_ssize_t second_color  # its first slot, if the first color's nodes report all the edges' energy; or else 0
     Table table
 
 
 cdef inline double _add_unary(const Visit* v, Py_ssize_t n, f64_in q, Py_ssize_t plane, f64_out field) noexcept nogil:
-    # Returns the tile's share of ⟨E⟩, in which each end of an edge has half.
+    # Returns the tile's share of ⟨E⟩, in which each end of an edge usually has half.
+    cdef Py_ssize_t second_color = (<const Steps*>v.job).second_color
+    cdef double share = <double>(v.tile.start < second_color) if second_color else 0.5
     cdef const double* unary = unary_of(v)
     cdef double[LANES] energy
     cdef Py_ssize_t a, lane
     clear(energy, n)
     for a in range(v.layout.labels):
         for lane in range(n):
-            energy[lane] += q[a * plane + lane] * (unary[a * n + lane] + 0.5 * field[a * n + lane])
+            energy[lane] += q[a * plane + lane] * (unary[a * n + lane] + share * field[a * n + lane])
             field[a * n + lane] += unary[a * n + lane]
     return lane_sum(energy, n)
 
@@ -54,8 +57,7 @@ cdef inline double _exponentiate(const Visit* v, Py_ssize_t n, f64_out field, f6
     cdef const Steps* job = <const Steps*>v.job
     cdef double[LANES] lowest, total, moment
     cdef Py_ssize_t a, lane, k = v.layout.labels
-    cdef Py_ssize_t below = neighbor_of(v, v.tile.degree - 1, 0) if v.layout.shifts else v.tile.start
-    cdef double t, weight, temperature = job.temperatures[v.step >> job.in_turn]
+    cdef double t, weight, temperature = job.temperatures[v.step >> job.twice]
     for lane in range(n):
         scale[lane], total[lane], moment[lane] = 1.4426950408889634 / temperature, -0.0, -0.0
     for lane in range(n if job.shift else 0):
@@ -63,7 +65,6 @@ cdef inline double _exponentiate(const Visit* v, Py_ssize_t n, f64_out field, f6
     lowest_of(field, k, n, lowest)
     for a in range(k):
         fetch(unary_of(v) + (k + a) * n, 8 * n)
-        fetch(job.old[v.step & 1] + a * job.plane + below + n, 8 * n)
         fetch(job.new[v.step & 1] + a * job.plane + v.tile.start + n, 8 * n)
         for lane in range(n):
             t = max((lowest[lane] - field[a * n + lane]) * scale[lane], -1023.0)
@@ -97,8 +98,10 @@ cdef inline double _store(
     # Returns the largest change. The new marginals may take the place of the old.
     cdef double[LANES] change
     cdef Py_ssize_t a, lane, plane = (<const Steps*>v.job).plane
+    cdef Py_ssize_t below = neighbor_of(v, v.tile.degree - 1, 0) - v.tile.start if v.layout.shifts else 0
     clear(change, n)
     for a in range(v.layout.labels):
+        fetch(old + a * plane + below + n, 8 * n)
         for lane in range(n):
             change[lane] = max(change[lane], fabs(weights[a * n + lane] * scale[lane] - old[a * plane + lane]))
         for lane in range(n):
@@ -238,9 +241,15 @@ cdef class Marginals(Tiles):
         cdef Edit job = Edit(self.q, self.job.plane, NULL, NULL, False, tilt, &self.key)
         self.run(_load, &job)
 
+    cdef aim(self, double* even, double* odd, const double* temperatures):
+        # Plain steps that write their marginals there. Each reads what the one before has written.
+        self.job.old[0], self.job.old[1] = self.q, even if even else self.q
+        self.job.new[0], self.job.new[1] = even, odd
+        self.job.temperatures, self.job.shift, self.job.twice, self.job.second_color = temperatures, NULL, False, 0
+
     def steps_at_once(self, const double[::1] temperatures):
-        self.job.old, self.job.new = [self.q, self.spare], [self.spare, self.q]
-        self.job.temperatures, self.job.in_turn, self.job.shift = &temperatures[0], False, self.shift
+        self.aim(self.spare, self.q, &temperatures[0])
+        self.job.shift = self.shift
         tallies = self.run(_step, &self.job, len(temperatures))
         if len(temperatures) % 2:
             self.q, self.spare = self.spare, self.q
@@ -248,19 +257,24 @@ cdef class Marginals(Tiles):
         return tallies
 
     def steps_in_turn(self, const double[::1] temperatures):
-        # The fields of a sweep mix old and new marginals, so a pass of its own measures the energy before each.
-        self.job.old, self.job.new = [self.q, self.q], [NULL, self.q]
-        self.job.temperatures, self.job.in_turn, self.job.shift = &temperatures[0], True, NULL
+        # With two colors, every edge has an end in the first, whose fields are still those of the old marginals.
+        if len(self.colors) == 3:
+            self.aim(self.q, self.q, &temperatures[0])
+            self.job.second_color = self.tiles[self.colors[1]].start
+            return self.run(_step, &self.job, len(temperatures), True)
+        # With more, a pass of its own measures the energy before each sweep.
+        self.aim(NULL, self.q, &temperatures[0])
+        self.job.twice = True
         tallies = self.run(_step, &self.job, 2 * len(temperatures), True)
         tallies[1::2, 0] = tallies[::2, 0]
         return tallies[1::2]
 
     def residual(self, double temperature):
-        self.job.old[0], self.job.new[0], self.job.temperatures, self.job.shift = self.q, self.spare, &temperature, NULL
+        self.aim(self.spare, NULL, &temperature)
         return self.run(_step, &self.job).item(2)
 
     def mean_energy(self):
-        self.job.old[0], self.job.new[0] = self.q, NULL
+        self.aim(NULL, NULL, NULL)
         return self.run(_step, &self.job).item(0)
 
     def read(self):
