@@ -10,6 +10,7 @@ from .._runtime import checks
 from .._runtime.backend import Backend, load_kernel
 from .._runtime.checks import Floats, Labels
 from .._runtime.driver import Callback, Watch
+from .._runtime.interrupts import interruptible
 from .._runtime.results import Result
 from ..models.mrf import MRF, check_model
 from .submodular import require_metric, require_semimetric
@@ -30,12 +31,15 @@ class Moves(Result):
 class Mover:
     """Tries a cycle of moves, round and round, until a whole cycle has gained nothing. The start must be allowed."""
 
-    def __init__(self, network: Any, unary: Floats, labels: Labels, cycle: int) -> None:
+    def __init__(self, model: MRF, network: Any, unary: Floats, labels: Labels, cycle: int) -> None:
         self.network, self.labels, self.cycle = network, labels, cycle
-        self.unary = np.asfortranarray(unary)  # a move reads few labels of every node
+        self.unary = interruptible(np.asfortranarray, unary)  # a move reads few labels of every node
         self.energy = network.energy(self.unary, labels)
         self.energies: list[float] = []
         self.settled = 0  # the moves in a row that cannot improve on `labels`
+        # Few labels change from one cycle to the next, so a move's earlier flow is nearly its answer.
+        edges = model.weights.size
+        self.flows = dict(enumerate(np.zeros((min(model.n_labels, MAX_KEPT_FLOWS // max(edges, 1)), edges))))
 
     def best_move(self, move: int) -> Labels:
         raise NotImplementedError
@@ -61,14 +65,10 @@ class Expansion(Mover):
     """Move α: each node keeps its label or takes α."""
 
     def __init__(self, model: MRF, network: Any, unary: Floats, labels: Labels) -> None:
-        super().__init__(network, unary, labels, model.n_labels)
-        # Few labels change between one move to α and the next, so the earlier flow is nearly the answer.
-        edges = model.weights.size
-        self.flows = np.zeros((min(model.n_labels, MAX_KEPT_FLOWS // max(edges, 1)), edges))
+        super().__init__(model, network, unary, labels, model.n_labels)
 
     def best_move(self, move: int) -> Labels:
-        flow = self.flows[move] if move < len(self.flows) else None
-        return self.network.fuse(self.unary, self.labels, np.full_like(self.labels, move), flow)
+        return self.network.expand(self.unary, self.labels, move, self.flows.get(move))
 
 
 class Swap(Mover):
@@ -78,14 +78,13 @@ class Swap(Mover):
         # Distant labels first and near ones last, so that ordered labels are settled from coarse to fine.
         pairs = np.transpose(np.triu_indices(model.n_labels, 1)).astype(np.int32)
         self.pairs = pairs[np.argsort(pairs[:, 0] - pairs[:, 1], kind="stable")]
-        super().__init__(network, unary, labels, len(pairs))
+        self.n_labels = model.n_labels
+        super().__init__(model, network, unary, labels, len(pairs))
 
     def best_move(self, move: int) -> Labels:
-        x, (alpha, beta) = self.labels, self.pairs[move]
-        at_alpha, at_beta = x == alpha, x == beta
-        if not (at_alpha.any() or at_beta.any()):
-            return x
-        return self.network.fuse(self.unary, x - (beta - alpha) * at_beta, x + (beta - alpha) * at_alpha, None)
+        # Pairs with the same sum have no label in common, and so no node: they can keep their flows in one array.
+        alpha, beta = self.pairs[move].tolist()
+        return self.network.swap(self.unary, self.labels, alpha, beta, self.flows.get((alpha + beta) % self.n_labels))
 
 
 def alpha_expansion(

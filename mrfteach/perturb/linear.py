@@ -78,7 +78,9 @@ class LinearModel(Summarized):
         """
         w, shape = self._weights(weights), (checks.integer("n", n), self.features.shape[1])
         checks.size("the noise", shape[0] * shape[1], 2**27)
-        if callable(noise) and not hasattr(noise, "cdf"):
+        if noise is None:
+            added = generator(rng).standard_normal(shape)
+        elif callable(noise) and not hasattr(noise, "cdf"):
             added = checks.finite_array("noise", noise(generator(rng), shape))
         else:
             added = _quantiles(noise, generator(rng).uniform(2**-54, 1, shape))
@@ -107,7 +109,6 @@ class LinearModel(Summarized):
 
 
 def _quantiles(noise: Any, uniforms: Floats) -> Floats:
-    noise = stats.norm if noise is None else noise
     inverse: Callable[[Floats], Floats] | None = getattr(noise, "ppf", None) or getattr(noise, "icdf", None)
     if inverse is None:
         raise ValueError(f"noise must be a SciPy distribution of one variable, such as stats.norm(0, 2), not {noise!r}")
@@ -116,7 +117,7 @@ def _quantiles(noise: Any, uniforms: Floats) -> Floats:
 
 def _interval(region: Floats, points: Floats) -> tuple[Floats, Floats]:
     """How far each point may move down and up along the last axis and be in the region; low > high if not at all."""
-    slack, slope = points @ region.T, region[:, -1]
-    low = (-slack[:, slope > 0] / slope[slope > 0]).max(axis=1, initial=-np.inf)
-    high = (-slack[:, slope < 0] / slope[slope < 0]).min(axis=1, initial=np.inf)
-    return np.where((slack[:, slope == 0] < 0).any(axis=1), np.inf, low), high
+    slope = region[:, -1]
+    low = (-region[slope > 0] / slope[slope > 0, None] @ points.T).max(axis=0, initial=-np.inf)
+    high = (-region[slope < 0] / slope[slope < 0, None] @ points.T).min(axis=0, initial=np.inf)
+    return np.where((region[slope == 0] @ points.T < 0).any(axis=0), np.inf, low), high

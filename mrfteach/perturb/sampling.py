@@ -6,6 +6,7 @@ from contextlib import closing
 from functools import partial
 from typing import Any, Literal
 lazy from concurrent.futures import Future, ThreadPoolExecutor
+lazy from queue import SimpleQueue
 
 import numpy as np
 from numpy.typing import NDArray
@@ -97,6 +98,7 @@ def sample(
     solver = make_solver()
     dtype = np.int32 if n * model.n_nodes <= NARROW_ABOVE else np.min_scalar_type(-model.n_labels)
     samples, minima, sure = np.zeros((n, *model.shape), dtype), np.empty(n), np.empty(n, bool)
+    counts = np.zeros((model.n_labels, *model.shape), np.int32)
     solved = wanted = 0
 
     def advance(first: int, count: int) -> None:
@@ -106,13 +108,14 @@ def sample(
             batch = next(batches)
             rows = slice(solved, solved := solved + len(batch.labels))
             samples[rows], minima[rows], sure[rows] = batch.labels.reshape(-1, *model.shape), batch.minima, batch.exact
+        _count_labels(samples[first:wanted], counts)  # now, while any other threads are busy
 
     with closing(_batches(solver, make_solver, n)) as batches:
         n, _, history = watch.drive(advance, n, lambda: samples[wanted - 1], unit="sample")
     samples, minima, exact = samples[:n], minima[:n], bool(sure[:n].all())
     bound, error = _log_z_bound(minima, temperature) if exact else (None, None)
     method = "cut" if exact and solver.method == "expansion" else solver.method
-    return Samples(samples, _label_shares(samples, model.n_labels), exact, method, bound, error, minima, history)
+    return Samples(samples, _shares(counts, n), exact, method, bound, error, minima, history)
 
 
 def _choose_solver(model: MRF, order: Order, noise: Noise) -> Callable[[], Solver]:
@@ -127,8 +130,8 @@ def _choose_solver(model: MRF, order: Order, noise: Noise) -> Callable[[], Solve
     if model.n_labels ** min(model.n_nodes, 64) <= MAX_ENUMERATED:
         return partial(solvers.Enumeration, model, noise, solvers.Blocks(model, pairs))
     if len(pairs):
-        return partial(solvers.PairMoves, model, noise, solvers.Blocks(model, pairs))
-    return partial(solvers.Moves, model, noise)
+        return partial(solvers.PairExpansions, model, noise, solvers.Blocks(model, pairs))
+    return partial(solvers.Expansions, model, noise)
 
 
 def _batches(solver: Solver, make_solver: Callable[[], Solver], n: int) -> Generator[Solved]:
@@ -140,20 +143,30 @@ def _batches(solver: Solver, make_solver: Callable[[], Solver], n: int) -> Gener
     if threads <= 1:
         yield from (solver.solve(*job) for job in jobs)
         return
-    team = [(ThreadPoolExecutor(1), make_solver() if place else solver) for place in range(threads)]
+    team, idle = [solver, *(make_solver() for _ in range(threads - 1))], SimpleQueue[Solver]()
+    for member in team:
+        idle.put(member)
+
+    def solve(first: int, count: int) -> Solved:
+        member = idle.get()
+        try:
+            return member.solve(first, count)
+        finally:
+            idle.put(member)
+
+    pool = ThreadPoolExecutor(threads)
     pending: deque[Future[Solved]] = deque()
     try:
-        for number, job in enumerate(jobs):
-            thread, worker = team[number % threads]
-            pending.append(thread.submit(worker.solve, *job))
+        for job in jobs:
+            pending.append(pool.submit(solve, *job))
             if len(pending) > 4 * threads:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
     finally:  # Ctrl-C reaches only the main thread, which has to tell the others
-        for thread, worker in team:
-            thread.shutdown(wait=False, cancel_futures=True)
-            worker.cancel()
+        pool.shutdown(wait=False, cancel_futures=True)
+        for member in team:
+            member.cancel()
 
 
 def _log_z_bound(minima: Floats, temperature: float) -> tuple[float, float]:
@@ -162,12 +175,18 @@ def _log_z_bound(minima: Floats, temperature: float) -> tuple[float, float]:
     return float(-minima.mean() / temperature), float(error / temperature)
 
 
-def _label_shares(samples: NDArray[Any], n_labels: int) -> Floats:
-    """How often each node has each label. Up to 255 samples are counted in bytes, and label 0 has what is left."""
-    counts = np.zeros((n_labels, *samples.shape[1:]), np.int32)
-    rows = min(255, max(1, 2**22 // samples[0].size))
+def _count_labels(samples: NDArray[Any], counts: NDArray[np.int32]) -> None:
+    """Add how often each node has each label but 0, which has what is left. Up to 255 samples are counted in bytes."""
+    rows = min(255, max(1, 2**22 // counts[0].size))
     for first in range(0, len(samples), rows):
-        for label in range(1, n_labels):
+        for label in range(1, len(counts)):
             counts[label] += (samples[first : first + rows] == label).view(np.uint8).sum(axis=0, dtype=np.uint8)
-    counts[0] = len(samples) - counts.sum(axis=0, dtype=np.int32)
-    return np.stack([count / len(samples) for count in counts], axis=-1)
+
+
+def _shares(counts: NDArray[np.int32], n: int) -> Floats:
+    shares = np.empty((*counts.shape[1:], len(counts)))
+    counts[0] = n
+    for label in reversed(range(len(counts))):
+        np.divide(counts[label], n, out=shares[..., label])
+        counts[0] -= counts[label]
+    return shares

@@ -1,6 +1,7 @@
 """Where the noise goes, and the ways to find a perturbed model's MAP."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,10 +11,12 @@ from .._core.start import start_labels
 from .._runtime import checks
 from .._runtime.backend import Backend, load_kernel
 from .._runtime.checks import Floats, Labels
+from .._runtime.interrupts import interruptible
 from .._runtime.streams import Stream
 from ..labeling.cuts import Cutter
 from ..labeling.moves import Expansion
 from ..labeling.submodular import non_metric_edge, non_submodular_edge
+from ..models.grid import GridMRF
 from ..models.mrf import MRF
 lazy from .. import exact
 lazy from ..labeling.local import icm
@@ -46,7 +49,7 @@ def disjoint_edges(model: MRF) -> NDArray[np.intp]:
     tables = np.minimum(model.pairwise, checks.LARGEST)
     tables = tables - tables.mean(axis=-1, keepdims=True)
     strength = np.abs(model.edge_weights) * np.ptp(tables, axis=-2).max(axis=-1)
-    order = np.argsort(-strength, kind="stable")[: np.count_nonzero(strength)]
+    order = interruptible(partial(np.argsort, kind="stable"), -strength)[: np.count_nonzero(strength)]
     taken, chosen = bytearray(model.n_nodes), []
     for edge, i, j in zip(order.tolist(), *model.edges[order].T.tolist()):
         if not (taken[i] or taken[j]):
@@ -142,7 +145,7 @@ class Cuts(Solver):
         return Solved(*self.cutter.cut_each(self.noise.on(self.model.unary, first, count)), True)
 
 
-class Moves(Solver):
+class Expansions(Solver):
     """Expansion moves. On an edge that is not submodular a move minimizes an upper bound, so it still descends."""
 
     method = "expansion"
@@ -185,26 +188,50 @@ class Moves(Solver):
             labels, energy = self.expand(perturbed.node_costs, nearby)
 
 
-class PairMoves(Moves):
+class PairExpansions(Expansions):
     """Noise on pairs changes the edges: a cut if a sample leaves all of them submodular, and otherwise moves."""
 
     def __init__(self, model: MRF, noise: Noise, blocks: Blocks) -> None:
         checks.size("noise on pairs, with a table for each edge,", len(model.edges) * model.n_labels**2, 2**27)
         super().__init__(model, noise)
-        weights = model.edge_weights[:, None, None]
-        self.blocks, self.tables = blocks, np.where(weights == 0, 0, model.pairwise) * weights
+        self.blocks = blocks
 
     def solve_one(self, number: int) -> tuple[Labels, float, bool]:
-        singles, pairs = self.blocks.draw(self.noise, number, 1)
-        unary, tables = self.model.node_costs.copy(), self.tables.copy()
-        unary[self.blocks.singles] += singles[0]
-        tables[self.blocks.edges] += pairs[0]
-        perturbed = MRF(unary, self.model.edges, tables)
-        self.network = self.kernel.Network(perturbed)
-        start = self.start(unary)
-        if perturbed.n_labels == 2:
-            (cut,), (energy,) = self.network.cut_each(unary[None])
+        perturbed = self.perturbed(number)
+        self.network, unary = self.kernel.Network(perturbed), perturbed.node_costs
+        if perturbed.n_labels > 2:
+            start = self.start(unary)
+        else:  # if the cut is not exact, it minimizes a bound that is close: few edges are far from submodular
+            (start,), (energy,) = self.network.cut_each(unary[None])
             if not non_submodular_edge(perturbed):
-                return cut, energy, True
-            start = cut  # it minimizes a bound that is close, since few edges are far from submodular
+                return start, energy, True
         return *self.polish(perturbed, *self.expand(unary, start)), False
+
+    def perturbed(self, number: int) -> MRF:
+        model, blocks, table = self.model, self.blocks, self.model.pairwise
+        (singles,), (pairs,) = blocks.draw(self.noise, number, 1)
+        unary = model.node_costs.copy()
+        unary[blocks.singles] += singles
+        if not (isinstance(model, GridMRF) and model.n_labels == 2 and _is_coupling(table)):
+            weights = model.edge_weights[:, None, None]
+            tables = np.where(weights == 0, 0, table) * weights
+            tables[blocks.edges] += pairs
+            return MRF(unary, model.edges, tables)
+        # A 2 × 2 table is a multiple of the grid's own plus a cost for each end, so the model can stay a grid.
+        multiples, weights = _coupling(pairs) / _coupling(table), model.weights.copy()
+        weights.flat[np.flatnonzero(model.edge_mask)[blocks.edges]] += multiples
+        rest = pairs - multiples[:, None, None] * table
+        unary[blocks.pairs[:, 0]] += rest[:, :, 0]
+        unary[blocks.pairs[:, 1], 1] += rest[:, 0, 1] - rest[:, 0, 0]
+        return model.replace(unary=unary.reshape(model.unary.shape), weights=weights)
+
+
+def _coupling(tables: Floats) -> Floats:
+    """V(0, 1) + V(1, 0) − V(0, 0) − V(1, 1), which is 0 for a sum of unary costs."""
+    return tables[..., 0, 1] + tables[..., 1, 0] - tables[..., 0, 0] - tables[..., 1, 1]
+
+
+def _is_coupling(table: Floats) -> bool:
+    """Whether a table's coupling is safe to divide by."""
+    size = np.abs(table).max()
+    return bool(1e-30 < size < np.inf and abs(_coupling(table)) > size / 1000)

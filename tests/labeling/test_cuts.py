@@ -64,7 +64,7 @@ def test_integer_costs_with_ties_and_forbidden_entries(backend):
     assert outcomes == {False, True}
 
 
-@pytest.mark.parametrize(("connectivity", "periodic"), [(4, False), (8, False), (4, True)])
+@pytest.mark.parametrize(("connectivity", "periodic"), [(4, False), (8, False), (4, True), (8, True)])
 @pytest.mark.parametrize("weight", [1, 3])
 def test_twins_break_ties_alike(connectivity, periodic, weight):
     rng = np.random.default_rng(weight)
@@ -76,16 +76,16 @@ def test_twins_break_ties_alike(connectivity, periodic, weight):
     assert fast.energy == reference.energy == model.energy(fast.labels)
 
 
-@pytest.mark.parametrize("shape", [(1, 513), (2, 1025), (150, 1), (40, 3), (17, 9), (5, 33)])
-@pytest.mark.parametrize("connectivity", [4, 8])
-def test_twins_agree_on_hard_constraints_at_any_shape_and_scale(shape, connectivity):
+@pytest.mark.parametrize("shape", [(1, 513), (2, 1025), (150, 1), (40, 3), (17, 9), (5, 33), (3, 35)])
+@pytest.mark.parametrize(("connectivity", "periodic"), [(4, False), (8, False), (8, True)])
+def test_twins_agree_on_hard_constraints_at_any_shape_and_scale(shape, connectivity, periodic):
     tables = [mt.potts(2), [[1, 4], [2, 0]], [[0, INF], [1, 0]], [[0, 1], [1e20, 0]], 1000 * mt.potts(2)]
     for seed, table in enumerate(tables):
         rng, scale = np.random.default_rng(seed), 2.0 ** (40 * (seed % 3 - 1))
         unary = scale * rng.integers(6, size=(*shape, 2))
         unary[rng.random(shape) < 0.01, seed % 2] = INF if seed % 3 else 1e20 * scale
         weights = scale * rng.integers(3, size=(*shape, connectivity // 2))
-        model = mt.GridMRF(unary, table, weights, connectivity=connectivity)
+        model = mt.GridMRF(unary, table, weights, connectivity=connectivity, periodic=periodic)
         fast, reference = (mt.labeling.graph_cut(model, backend=backend) for backend in ("fast", "reference"))
         assert np.array_equal(fast.labels, reference.labels) and fast.energy == reference.energy
 

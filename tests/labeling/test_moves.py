@@ -57,6 +57,33 @@ def test_twins_make_the_same_moves(solve, connectivity, periodic):
     assert np.array_equal(fast.history, reference.history) and np.array_equal(fast.energies, reference.energies)
 
 
+@both
+@pytest.mark.parametrize("layout", ["open", "diagonals", "torus", "graph"])
+@pytest.mark.parametrize("far", [3, INF])
+def test_moves_that_leave_most_nodes_alone_match_a_cut_of_the_whole(solve, layout, far):
+    # Patches of one label each, so that a move skips long stretches. `far` is the cost of labels 4 apart.
+    rng, k, shape = np.random.default_rng(1), 5, (21, 150)
+    patches = np.kron(rng.integers(1, k - 1, size=(7, 6)), np.ones((3, 25), int))
+    unary = rng.integers(9, size=(*shape, k)) + 3 * (patches[..., None] != np.arange(k))
+    table = mt.truncated_linear(k, 3)
+    table[0, -1] = far if solve is swap else 3
+    options = {"connectivity": 4 if layout == "open" else 8, "periodic": layout == "torus"}
+    model = mt.GridMRF(unary, table, rng.integers(3, size=(*shape, options["connectivity"] // 2)), **options)
+    if layout == "graph":
+        model = mt.MRF(model.node_costs, model.edges, table, model.edge_weights)
+    x, nodes = patches.ravel(), np.arange(model.n_nodes)[:, None]
+    moves = sorted(itertools.combinations(range(k), 2), key=lambda p: p[0] - p[1]) if solve is swap else range(k)
+    for move, after in zip(itertools.cycle(moves), solve(model, init=x, keep_every=1).history):
+        if solve is swap:
+            choices = np.where(np.isin(x, move)[:, None], move, x[:, None])
+        else:
+            choices = np.c_[x, np.full_like(x, move)]
+        tables = table[choices[model.edges[:, 0], :, None], choices[model.edges[:, 1], None, :]]
+        whole = mt.MRF(model.node_costs[nodes, choices], model.edges, tables, model.edge_weights)
+        x = choices[nodes[:, 0], mt.labeling.graph_cut(whole).labels]
+        assert np.array_equal(after.ravel(), x)
+
+
 def test_tsukuba():
     left, right = (np.asarray(Image.open(shared_data(f"stereo/tsukuba/{side}.png"))) for side in ("left", "right"))
     model = mt.labeling.stereo_model(left, right, 16)

@@ -105,6 +105,14 @@ def test_large_model_routes_against_enumeration(monkeypatch, backend, table, ord
     assert np.allclose(moved.minima[found], listed.minima[found]) and (moved.minima > listed.minima)[~found].all()
 
 
+@pytest.mark.parametrize("table", [[[0.3, 25], [30, -1]], [[0, 1e20], [30, 0]], [[0, INF], [30, 0]], [[9, 0], [0, 9]]])
+def test_noise_on_pairs_is_the_same_on_a_grid_and_on_its_list_of_edges(table):
+    grid = random_grid(0, (5, 7), 2, np.array(table), connectivity=8, periodic=True)
+    listed = mt.MRF(grid.node_costs, grid.edges, grid.pairwise, grid.edge_weights)
+    one, other = (mt.perturb.sample(model, 20, order="pairwise", temperature=2, rng=0) for model in (grid, listed))
+    assert np.array_equal(one.samples.reshape(20, -1), other.samples) and np.allclose(one.minima, other.minima)
+
+
 @pytest.mark.parametrize(("labels", "order"), [(2, "unary"), (2, "pairwise"), (3, "unary"), (3, "pairwise")])
 def test_twins_make_the_same_draws(labels, order):
     model = random_grid(0, (7, 9), pairwise=mt.potts(labels), connectivity=8)
@@ -173,6 +181,7 @@ def test_seeds_and_watching(backend):
     whole = mt.perturb.sample(model, 30, rng=0, keep_every=10, backend=backend)
     stopped = mt.perturb.sample(model, 10_000, rng=0, callback=lambda step, _: step == 7)
     assert np.array_equal(whole.history, whole.samples[9::10]) and np.array_equal(stopped.samples, whole.samples[:7])
+    assert np.allclose(stopped.marginals[..., 1], stopped.samples.mean(axis=0))
     assert not np.array_equal(whole.samples, mt.perturb.sample(model, 30, rng=1).samples)
 
 

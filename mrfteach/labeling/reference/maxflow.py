@@ -117,13 +117,21 @@ class Network:
     def __init__(self, model: MRF) -> None:
         self.model = model
 
-    def fuse(self, unary: Floats, first: Labels, second: Labels, flow: Floats | None) -> Labels:
+    def fuse(self, unary: Floats, first: Labels, second: Labels) -> Labels:
         """The best labeling in which node i has first[i] or second[i]; in a tie, the first."""
         residual = build_network(self.model, unary, np.stack([first, second], axis=1))
         for _ in max_flow(residual):
             pass
         side = sink_side(residual)
         return np.where([i in side for i in range(len(unary))], second, first)
+
+    def expand(self, unary: Floats, x: Labels, alpha: int, flow: Floats | None) -> Labels:
+        """The best labeling in which each node keeps its label or takes α."""
+        return self.fuse(unary, x, np.full_like(x, alpha))
+
+    def swap(self, unary: Floats, x: Labels, alpha: int, beta: int, flow: Floats | None) -> Labels:
+        """The best labeling in which the nodes at α or β have either, and the others stay."""
+        return self.fuse(unary, np.where(x == beta, alpha, x), np.where(x == alpha, beta, x))
 
     def energy(self, unary: Floats, labels: Labels) -> float:
         """E(x) with these unary costs in place of the model's."""
@@ -133,7 +141,7 @@ class Network:
     def cut_each(self, unaries: Floats) -> tuple[Labels, Floats]:
         """The best labeling of a two-label model, and its energy, for each of a stack of unary costs."""
         zeros = np.zeros(self.model.n_nodes, np.int32)
-        labels = np.array([self.fuse(unary, zeros, zeros + 1, None) for unary in unaries])
+        labels = np.array([self.fuse(unary, zeros, zeros + 1) for unary in unaries])
         return labels, np.array([self.energy(unary, x) for unary, x in zip(unaries, labels)])
 
     def cancel(self) -> None:

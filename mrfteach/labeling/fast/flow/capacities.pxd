@@ -3,11 +3,13 @@
 
 from libc.float cimport DBL_MAX
 from libc.math cimport fabs
-from libc.stdint cimport int32_t
+from libc.stdint cimport int32_t, uint8_t
+from libc.string cimport memset
 
+from mrfteach._core.fast.reductions cimport sum_of
 from mrfteach._runtime.fast.simd cimport f64_in, f64_out, hot, i32_in
 from mrfteach.labeling.fast.flow.layouts cimport (
-    RUN, Layout, Run, add_to_ends, head_of, longest_run, n_rows, run_at, runs_in_a_row, tail_of
+    PIECE, RUN, Layout, Run, add_to_ends, any_in_piece, head_of, n_parts, tail_of, weight_step
 )
 from mrfteach.labeling.fast.flow.search_trees cimport Flow, listen
 
@@ -25,6 +27,7 @@ cdef struct Costs:
 cdef struct Move:
     const int32_t* first  # each node's two labels; NULL for 0 and 1
     const int32_t* second
+    const uint8_t* free  # whether they differ
     double* kept  # the flow on each edge, to start from and to update; or NULL
     double ceiling  # a kept flow is cut down to this, so that it cannot swamp small costs
 
@@ -37,18 +40,18 @@ cdef inline double unary_at(Costs costs, Py_ssize_t node, Py_ssize_t label) noex
     return costs.unary[node * costs.node_step + label * costs.label_step]
 
 
-cdef inline void look_up_weights(const Costs* costs, Run run, f64_out weights) noexcept nogil:
+cdef inline void look_up_weights(const Layout* layout, const Costs* costs, Run run, f64_out weights) noexcept nogil:
     cdef Py_ssize_t i
     cdef f64_in given = costs.weights
     if costs.one_weight:
         for i in range(run.count):
             weights[i] = given[0]
-    elif run.weight_step == 2:  # a step that the compiler knows needs no gather
+    elif weight_step(layout) == 2:  # a step that the compiler knows needs no gather
         for i in range(run.count):
             weights[i] = given[run.weight + 2 * i]
     else:
         for i in range(run.count):
-            weights[i] = given[run.weight + i * run.weight_step]
+            weights[i] = given[run.weight + i * weight_step(layout)]
 
 
 cdef inline void look_up_tables(const Layout* layout, Costs costs, Move move, Run run, Buffers* out) noexcept nogil:
@@ -92,38 +95,42 @@ cdef inline void split(Buffers* edges, Py_ssize_t count, f64_out forward, f64_ou
 cdef inline void resume(
     Buffers* edges, Py_ssize_t count, f64_out forward, f64_out backward, f64_out kept, double ceiling
 ) noexcept nogil:
-    # Send as much of the kept flow as fits. Its place holds the capacity until `keep` takes off what is left.
+    # Send as much of the kept flow as fits. Its place holds the capacity until `keep` takes off what is left. An edge
+    # with no capacity stays as it is, for another move's sake.
     cdef Py_ssize_t i
     cdef double sent
     for i in range(count):
-        sent, kept[i] = max(min(kept[i], min(forward[i], ceiling)), -min(backward[i], ceiling)), forward[i]
+        sent = max(min(kept[i], min(forward[i], ceiling)), -min(backward[i], ceiling))
+        kept[i] = forward[i] if forward[i] + backward[i] > 0 else kept[i]
         forward[i], backward[i] = forward[i] - sent, backward[i] + sent
         edges.tail[i], edges.head[i] = edges.tail[i] - sent, edges.head[i] + sent
 
 
-cdef inline hot keep(const Layout* layout, Flow* flow, f64_out kept) except -1 nogil:
-    cdef Py_ssize_t row, part, i
+cdef inline hot keep(Flow* flow, f64_out kept) except -1 nogil:
     cdef f64_in residual = flow.residual
+    cdef Py_ssize_t i
     cdef double sent
     cdef Run run
-    for row in range(n_rows(layout)):
-        for part in range(runs_in_a_row(layout)):
-            run = run_at(layout, row, part)
-            for i in range(run.count):
-                sent = kept[run.kept + i] - residual[run.arc + i]
-                kept[run.kept + i] = sent if sent == sent else 0  # an infinite capacity does not show its flow
-            listen(flow, run.count)
+    for run in flow.runs.at[:flow.runs.count]:
+        for i in range(run.count):
+            sent = kept[run.kept + i] - residual[run.arc + i]
+            kept[run.kept + i] = sent if sent == sent else 0  # an infinite capacity does not show its flow
+        listen(flow, run.count)
     return 0
 
 
 cdef inline void add_unaries(Costs costs, Move move, f64_out excess) noexcept nogil:
-    cdef Py_ssize_t i
-    if move.first:
-        for i in range(costs.nodes):
-            excess[i] = unary_at(costs, i, move.second[i]) - unary_at(costs, i, move.first[i])
-    else:
+    cdef Py_ssize_t piece, i
+    if not move.first:
         for i in range(costs.nodes):
             excess[i] = costs.unary[2 * i + 1] - costs.unary[2 * i]
+        return
+    memset(excess, 0, 8 * costs.nodes)
+    for piece in range(n_parts(costs.nodes, PIECE)):
+        if any_in_piece(move.free + piece * PIECE):
+            for i in range(piece * PIECE, min((piece + 1) * PIECE, costs.nodes)):
+                if move.free[i]:
+                    excess[i] = unary_at(costs, i, move.second[i]) - unary_at(costs, i, move.first[i])
 
 
 cdef inline hot change_unaries(Flow* flow, f64_in unary, f64_out before, double ceiling) noexcept nogil:
@@ -151,7 +158,6 @@ cdef inline Py_ssize_t first_nan(f64_in values, Py_ssize_t count) noexcept nogil
 
 
 cdef inline hot build(const Layout* layout, Flow* flow, Costs costs, Move move) except -1 nogil:
-    cdef Py_ssize_t row, part
     cdef double* forward
     cdef double* backward
     cdef bint one_table = not move.first and not costs.table_step
@@ -160,19 +166,17 @@ cdef inline hot build(const Layout* layout, Flow* flow, Costs costs, Move move) 
     add_unaries(costs, move, flow.excess)
     listen(flow, costs.nodes)
     if one_table:
-        look_up_tables(layout, costs, move, Run(longest_run(layout), 0, 0, 0, 0, 0, 0, 0), &edges)
-    for row in range(n_rows(layout)):
-        for part in range(runs_in_a_row(layout)):
-            run = run_at(layout, row, part)
-            if not one_table:
-                look_up_tables(layout, costs, move, run, &edges)
-            look_up_weights(&costs, run, edges.weight)
-            forward, backward = flow.residual + run.arc, flow.residual + run.sister
-            split(&edges, run.count, forward, backward)
-            if move.kept:
-                resume(&edges, run.count, forward, backward, move.kept + run.kept, move.ceiling)
-            add_to_ends(layout, run, flow.excess, 1, edges.tail, edges.head)
-            listen(flow, run.count)
+        look_up_tables(layout, costs, move, Run(min(<Py_ssize_t>RUN, flow.runs.edges), 0, 0, 0, 0, 0, 0), &edges)
+    for run in flow.runs.at[:flow.runs.count]:
+        if not one_table:
+            look_up_tables(layout, costs, move, run, &edges)
+        look_up_weights(layout, &costs, run, edges.weight)
+        forward, backward = flow.residual + run.arc, flow.residual + run.sister
+        split(&edges, run.count, forward, backward)
+        if move.kept:
+            resume(&edges, run.count, forward, backward, move.kept + run.kept, move.ceiling)
+        add_to_ends(layout, run, flow.excess, 1, edges.tail, edges.head)
+        listen(flow, run.count)
     flow.conflict = first_nan(flow.excess, costs.nodes)  # inf − inf: both of the node's labels are forbidden
     return 0
 
@@ -183,7 +187,7 @@ cdef inline void add_edge_costs(
     cdef double[RUN] weights
     cdef double a, b, c, d
     cdef Py_ssize_t i, pair
-    look_up_weights(&costs, run, weights)
+    look_up_weights(layout, &costs, run, weights)
     if costs.labels == 2 and not costs.table_step:  # choosing among four numbers vectorizes, and a look-up does not
         a, b, c, d = costs.tables[0], costs.tables[1], costs.tables[2], costs.tables[3]
         for i in range(run.count):
@@ -195,20 +199,32 @@ cdef inline void add_edge_costs(
             sums[i] += weighted(weights[i], costs.tables[(run.weight + i) * costs.table_step + pair])
 
 
-cdef inline hot add_up(const Layout* layout, Costs costs, i32_in labels, double* energy) noexcept nogil:
+cdef inline void add_node_costs(
+    Costs costs, Py_ssize_t start, Py_ssize_t count, i32_in labels, f64_out sums
+) noexcept nogil:
+    cdef Py_ssize_t i
+    cdef double first, second
+    if costs.labels == 2 and costs.node_step == 2:
+        for i in range(count):
+            first, second = costs.unary[2 * (start + i)], costs.unary[2 * (start + i) + 1]
+            sums[i] += second if labels[start + i] else first
+    else:
+        for i in range(count):
+            sums[i] += unary_at(costs, start + i, labels[start + i])
+
+
+cdef inline hot add_up(const Layout* layout, Flow* flow, Costs costs, i32_in labels, double* energy) except -1 nogil:
     # Many running sums, so that no addition waits for the one before.
-    cdef Py_ssize_t row, part, start, i, width = min(<Py_ssize_t>RUN, max(costs.nodes, longest_run(layout)))
+    cdef Py_ssize_t part, i, width = min(<Py_ssize_t>RUN, max(costs.nodes, layout.runs.edges))
     cdef double[RUN] sums
+    cdef Run run
     for i in range(width):
         sums[i] = 0
-    for part in range((costs.nodes + RUN - 1) // RUN):
-        start = part * RUN
-        for i in range(min(width, costs.nodes - start)):
-            sums[i] += unary_at(costs, start + i, labels[start + i])
-    for row in range(n_rows(layout)):
-        for part in range(runs_in_a_row(layout)):
-            add_edge_costs(layout, costs, run_at(layout, row, part), labels, sums)
-    energy[0] = 0
-    for i in range(width):
-        energy[0] += sums[i]
+    for part in range(n_parts(costs.nodes, RUN)):
+        add_node_costs(costs, part * RUN, min(width, costs.nodes - part * RUN), labels, sums)
+        listen(flow, width)
+    for run in layout.runs.at[:layout.runs.count]:
+        add_edge_costs(layout, costs, run, labels, sums)
+        listen(flow, run.count)
+    energy[0] = sum_of(sums, width)
     return 0

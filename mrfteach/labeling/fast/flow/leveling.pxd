@@ -10,9 +10,9 @@ from libc.math cimport INFINITY, fabs, frexp, ldexp
 from libc.stdint cimport int16_t, int32_t
 from libc.string cimport memset
 
-from mrfteach._runtime.fast.simd cimport f64_in, hot
+from mrfteach._runtime.fast.simd cimport f64_in, f64_out, hot
 from mrfteach.labeling.fast.flow.layouts cimport (
-    RUN, Arc, Grid, Layout, Run, add_to_ends, arc_at, degree, head_of, n_rows, run_at, runs_in_a_row, tail_of
+    RUN, Arc, Grid, Layout, Run, add_to_ends, arc_at, degree, head_of, tail_of
 )
 from mrfteach.labeling.fast.flow.search_trees cimport Flow, listen
 
@@ -21,7 +21,7 @@ cdef enum:
     LANES = 32  # runs are rounded up to this, and the sketch has room to spare at its end
     FULL = 16_000  # larger values are clipped, so that no sum or difference of two overflows
     SAMPLES = 48
-    STRETCH = 65_536  # edges
+    PASSES_IN_CACHE = 24
 
 
 cdef struct Sketch:
@@ -52,12 +52,10 @@ cdef inline double unit_for(const Layout* layout, const Flow* flow) noexcept nog
     cdef int exponent
     cdef Run run
     for sample in range(SAMPLES):
-        run = run_at(layout, sample * n_rows(layout) // SAMPLES, sample % runs_in_a_row(layout))
-        widths[sample] = excess[sample] = 0
-        if run.count:
-            i = 211 * sample % run.count
-            widths[sample] = flow.residual[run.arc + i] + flow.residual[run.sister + i]
-            excess[sample] = flow.excess[tail_of(layout, run, i)]
+        run = flow.runs.at[sample * flow.runs.count // SAMPLES]
+        i = 211 * sample % run.count
+        widths[sample] = flow.residual[run.arc + i] + flow.residual[run.sister + i]
+        excess[sample] = flow.excess[tail_of(layout, run, i)]
     width = min(median_size(widths), 1e200)
     unit = min(width / 8000, median_size(excess) / 256)
     frexp(max(unit, min(width, 1.0) / 2**16, 1e-300), &exponent)  # the floor leaves whole-number costs bits to spare
@@ -70,22 +68,21 @@ cdef inline int32_t units_of(double capacity, double per_unit) noexcept nogil:
     return <int32_t>(units if units < FULL else FULL)
 
 
-cdef inline hot draw(const Layout* layout, Flow* flow, Sketch sketch) except -1 nogil:
-    cdef double per_unit = 1 / sketch.unit, units
+cdef inline void draw_excess(Flow* flow, Sketch sketch) noexcept nogil:
+    cdef double per_unit = 1 / sketch.unit
     cdef f64_in excess = flow.excess
-    cdef f64_in forward = flow.residual
-    cdef f64_in backward = flow.residual + layout.edges
-    cdef Py_ssize_t stretch, start, stop, i
+    cdef Py_ssize_t i
     for i in range(flow.nodes):
-        units = excess[i] * per_unit + (FULL + 0.5)
-        sketch.excess[i] = <int32_t>max(min(units, 2.0 * FULL), 0.0) - FULL
-    for stretch in range((layout.edges + STRETCH - 1) // STRETCH):
-        start, stop = stretch * STRETCH, min((stretch + 1) * STRETCH, layout.edges)
-        for i in range(start, stop):
-            sketch.room[i] = units_of(forward[i], per_unit)
-            sketch.width[i] = units_of(forward[i], per_unit) + units_of(backward[i], per_unit)
-        listen(flow, stop - start)
-    return 0
+        sketch.excess[i] = <int32_t>max(min(excess[i] * per_unit + (FULL + 0.5), 2.0 * FULL), 0.0) - FULL
+
+
+cdef inline void draw(f64_in residual, Sketch sketch, Run run, double per_unit) noexcept nogil:
+    cdef Py_ssize_t i
+    cdef int32_t room
+    for i in range(run.count):
+        room = units_of(residual[run.arc + i], per_unit)
+        sketch.room[run.arc + i] = room
+        sketch.width[run.arc + i] = room + units_of(residual[run.sister + i], per_unit)
 
 
 cdef inline int16_t poured(int16_t tail, int16_t head, int16_t room, int16_t width, int16_t rate) noexcept nogil:
@@ -105,7 +102,7 @@ cdef inline void pour_edge(
     sketch.excess[head] += amount
 
 
-cdef inline void pour_run(Sketch sketch, Run run, int16_t rate, int16_t mask, int16_t parity) noexcept nogil:
+cdef inline void pour_alternate(Sketch sketch, Run run, int16_t rate, int16_t mask, int16_t parity) noexcept nogil:
     # On a grid: the edges i with i & mask == parity, which share no node.
     cdef int16_t[RUN] amounts
     cdef int16_t amount, place = 0, count = run.count
@@ -124,40 +121,54 @@ cdef inline void pour_run(Sketch sketch, Run run, int16_t rate, int16_t mask, in
         heads[i] += amounts[i]
 
 
-cdef inline hot pour_row(const Layout* layout, Sketch sketch, Py_ssize_t row, int16_t rate) noexcept nogil:
-    cdef Py_ssize_t part, i
-    cdef int16_t along, parity
-    cdef Run run
-    for part in range(runs_in_a_row(layout)):
-        run = run_at(layout, row, part)
-        if Layout is Grid:
-            along = run.head == run.tail + 1
-            for parity in range(along + 1):
-                pour_run(sketch, run, rate, along, parity)
-        else:
-            for parity in range(8):  # edges far apart in the list seldom share a node, so they need not wait in turn
-                for i in range(parity, run.count, 8):
-                    pour_edge(sketch, run.arc + i, tail_of(layout, run, i), head_of(layout, run, i), rate)
-    return 0
+cdef inline void pour(const Layout* layout, Sketch sketch, Run run, int16_t rate) noexcept nogil:
+    cdef Py_ssize_t i
+    cdef int16_t along = run.head == run.tail + 1, parity
+    if Layout is Grid:
+        for parity in range(along + 1):
+            pour_alternate(sketch, run, rate, along, parity)
+    else:
+        for parity in range(8):  # edges far apart in the list seldom share a node, so they need not wait in turn
+            for i in range(parity, run.count, 8):
+                pour_edge(sketch, run.arc + i, tail_of(layout, run, i), head_of(layout, run, i), rate)
 
 
-cdef inline hot carry_back(const Layout* layout, Flow* flow, Sketch sketch) except -1 nogil:
-    cdef double per_unit = 1 / sketch.unit
+cdef inline void carry_back(const Layout* layout, Flow* flow, Sketch sketch, Run run, double per_unit) noexcept nogil:
     cdef double[RUN] sent
-    cdef double* forward
-    cdef double* backward
-    cdef Py_ssize_t row, part, i
+    cdef f64_out forward = flow.residual + run.arc
+    cdef f64_out backward = flow.residual + run.sister
+    cdef Py_ssize_t i
+    for i in range(run.count):
+        sent[i] = sketch.unit * (units_of(forward[i], per_unit) - sketch.room[run.arc + i])
+        sent[i] = max(min(sent[i], forward[i]), -backward[i])
+        forward[i], backward[i] = forward[i] - sent[i], backward[i] + sent[i]
+    add_to_ends(layout, run, flow.excess, -1, sent, sent)
+
+
+cdef inline hot level(const Layout* layout, Flow* flow, Sketch sketch, Py_ssize_t passes) except -1 nogil:
+    # Each pass follows one row behind the one before, so a row goes through many while it is in the cache. The first
+    # pass draws the row, and the last carries it back.
+    cdef Py_ssize_t done = 0, front, behind, group, row, rows = flow.runs.rows
+    cdef int16_t[PASSES_IN_CACHE] rates
     cdef Run run
-    for row in range(n_rows(layout)):
-        for part in range(runs_in_a_row(layout)):
-            run = run_at(layout, row, part)
-            forward, backward = flow.residual + run.arc, flow.residual + run.sister
-            for i in range(run.count):
-                sent[i] = sketch.unit * (units_of(forward[i], per_unit) - sketch.room[run.arc + i])
-                sent[i] = max(min(sent[i], forward[i]), -backward[i])
-                forward[i], backward[i] = forward[i] - sent[i], backward[i] + sent[i]
-            add_to_ends(layout, run, flow.excess, -1, sent, sent)
-            listen(flow, run.count)
+    sketch.unit = unit_for(layout, flow)
+    cdef double per_unit = 1 / sketch.unit
+    draw_excess(flow, sketch)
+    while done < passes:
+        group = min(passes - done, <Py_ssize_t>PASSES_IN_CACHE)
+        for behind in range(group):  # the overshoot dies away, and the last pass has none
+            rates[behind] = <int16_t>(2**15 * min(0.97, 1 - 1.5 / (passes - done - behind + 2)))
+        for front in range(rows + group - 1):
+            for behind in range(max(0, front - rows + 1), min(group, front + 1)):
+                row = front - behind
+                for run in flow.runs.at[flow.runs.row[row]:flow.runs.row[row + 1]]:
+                    if done + behind == 0:
+                        draw(flow.residual, sketch, run, per_unit)
+                    pour(layout, sketch, run, rates[behind])
+                    if done + behind == passes - 1:
+                        carry_back(layout, flow, sketch, run, per_unit)
+                    listen(flow, run.count // 8 + 1)  # these edges are cheap
+        done += group
     return 0
 
 

@@ -5,39 +5,31 @@ from libc.stdint cimport int8_t, int64_t
 from libc.string cimport memset
 
 from mrfteach._runtime.fast.simd cimport f64_in, hot, i8_in, i8_out
-from mrfteach.labeling.fast.flow.layouts cimport Layout, Run, head_of, n_rows, run_at, runs_in_a_row, tail_of
-from mrfteach.labeling.fast.flow.search_trees cimport ROOT, Flow, activate, listen
+from mrfteach.labeling.fast.flow.layouts cimport Layout, Run, head_of, n_parts, tail_of
+from mrfteach.labeling.fast.flow.search_trees cimport ROOT, SINK, Flow, listen
 
 
-cdef inline int64_t falls(double tail, double head, bint to_sink) noexcept nogil:
-    return (tail >= 0) & (head < 0) | (tail > 0) & (head == 0) & (not to_sink)
-
-
-cdef inline int64_t count_open(
-    const Layout* layout, const Flow* flow, Run run, Py_ssize_t start, Py_ssize_t stop, bint to_sink
-) noexcept nogil:
-    cdef f64_in excess = flow.excess
-    cdef f64_in residual = flow.residual
-    cdef Py_ssize_t i
-    cdef double tail, head
-    cdef int64_t count = 0
-    for i in range(start, stop):
-        tail, head = excess[tail_of(layout, run, i)], excess[head_of(layout, run, i)]
-        count += (
-            falls(tail, head, to_sink) & (residual[run.arc + i] > 0)
-            | falls(head, tail, to_sink) & (residual[run.sister + i] > 0)
-        )
-    return count
+cdef enum:
+    STRETCH = 32  # edges
 
 
 cdef inline hot is_crowded(const Layout* layout, const Flow* flow, double share) noexcept nogil:
-    # Whether more than this share of the edges are open toward the sink, judging by one row in thirteen.
-    cdef Py_ssize_t row, part, seen = 0, found = 0
+    # Whether more than this share of the edges are open toward the sink, judging by one run in thirteen.
+    cdef f64_in excess = flow.excess
+    cdef f64_in residual = flow.residual
+    cdef Py_ssize_t r, i
+    cdef int64_t seen = 0, found = 0
+    cdef double tail, head
     cdef Run run
-    for row in range(min(6, n_rows(layout) // 2), n_rows(layout), 13):
-        for part in range(runs_in_a_row(layout)):
-            run = run_at(layout, row, part)
-            seen, found = seen + run.count, found + count_open(layout, flow, run, 0, run.count, True)
+    for r in range(min(6, flow.runs.count // 2), flow.runs.count, 13):
+        run = flow.runs.at[r]
+        seen += run.count
+        for i in range(run.count):
+            tail, head = excess[tail_of(layout, run, i)], excess[head_of(layout, run, i)]
+            found += (
+                (tail >= 0) & (head < 0) & (residual[run.arc + i] > 0)
+                | (head >= 0) & (tail < 0) & (residual[run.sister + i] > 0)
+            )
     return found > share * seen
 
 
@@ -51,19 +43,33 @@ cdef inline bint on_a_border(
     return differ != 0
 
 
-cdef inline void activate_ends(
+cdef inline void activate_open(
     const Layout* layout, Flow* flow, Run run, Py_ssize_t start, Py_ssize_t stop
 ) noexcept nogil:
-    cdef Py_ssize_t i
+    # One end of each open edge: the sink's root, or else the source's. Each list takes every entry, but grows only if
+    # the entry belongs there, since a branch would go either way.
+    cdef Py_ssize_t[STRETCH] border
+    cdef Py_ssize_t i, upper, lower, arc, node, count = 0, back = flow.active.back
+    cdef i8_in forest = flow.forest
+    cdef bint joins
     for i in range(start, stop):
-        if count_open(layout, flow, run, i, i + 1, False):
-            activate(flow, tail_of(layout, run, i))
-            activate(flow, head_of(layout, run, i))
+        border[count] = i
+        count += forest[tail_of(layout, run, i)] != forest[head_of(layout, run, i)]
+    for i in border[:count]:
+        upper, lower, arc = tail_of(layout, run, i), head_of(layout, run, i), run.arc
+        if forest[upper] < forest[lower]:
+            upper, lower, arc = lower, upper, run.sister
+        node = lower if forest[lower] == SINK else upper
+        joins = (flow.residual[arc + i] > 0) & (not flow.waiting[node])
+        flow.active.nodes[back] = node
+        flow.waiting[node] |= joins
+        back += joins
+    flow.active.back = back
 
 
 cdef inline hot plant(const Layout* layout, Flow* flow) except -1 nogil:
     # Every node with an excess is a root, but only those at open edges start out active.
-    cdef Py_ssize_t nodes = flow.nodes, row, part, start, stop, i
+    cdef Py_ssize_t nodes = flow.nodes, part, start, stop, i
     cdef f64_in excess = flow.excess
     cdef i8_out forest = flow.forest
     cdef Run run
@@ -72,12 +78,10 @@ cdef inline hot plant(const Layout* layout, Flow* flow) except -1 nogil:
     memset(flow.role, ROOT, nodes)
     memset(flow.waiting, False, nodes)
     flow.active.front = flow.active.back = flow.round = 0
-    for row in range(n_rows(layout)):
-        for part in range(runs_in_a_row(layout)):
-            run = run_at(layout, row, part)
-            for start in range(0, run.count, 32):
-                stop = min(start + 32, run.count)
-                if on_a_border(layout, forest, run, start, stop) and count_open(layout, flow, run, start, stop, False):
-                    activate_ends(layout, flow, run, start, stop)
-            listen(flow, run.count)
+    for run in flow.runs.at[:flow.runs.count]:
+        for part in range(n_parts(run.count, STRETCH)):
+            start, stop = part * STRETCH, min((part + 1) * STRETCH, run.count)
+            if stop - start < STRETCH or on_a_border(layout, forest, run, start, start + STRETCH):
+                activate_open(layout, flow, run, start, stop)
+        listen(flow, run.count)
     return 0

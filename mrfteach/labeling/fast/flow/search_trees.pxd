@@ -6,7 +6,7 @@ from libc.math cimport INFINITY
 from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t
 
 from mrfteach._runtime.fast.machine cimport check_signals
-from mrfteach.labeling.fast.flow.layouts cimport Arc, Layout, arc_at, degree, sister_of
+from mrfteach.labeling.fast.flow.layouts cimport Arc, Layout, Runs, arc_at, degree, sister_of
 
 
 cdef enum:
@@ -38,6 +38,7 @@ cdef struct Queue:
 
 cdef struct Flow:
     Py_ssize_t nodes
+    Runs runs  # the edges of this cut; no flow can reach the others
     double* residual  # for each arc, the capacity that is left
     double* excess  # for each node, what the source can still send it; if negative, what it can still send the sink
     int8_t* forest
