@@ -1,12 +1,24 @@
-"""Ctrl-C during one long call into NumPy, which never looks for it by itself."""
+"""Ctrl-C during long work in NumPy, which never looks for it by itself."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 lazy from concurrent import futures
 
+import numpy as np
 from numpy.typing import NDArray
 
 LARGE = 2**18  # entries; below this no factorization lasts half a second, and a thread would only add its own cost
+PART = 2**16  # entries; what is worked out on the way then stays in the cache
+
+
+def in_parts(rows: Callable[[slice], Any], out: NDArray[Any]) -> NDArray[Any]:
+    """Set ``out[part] = rows(part)`` for a few rows at a time, and return `out`."""
+    step = 1 + PART // max(1, math.prod(out.shape[1:]))
+    for first in range(0, len(out), step):
+        part = slice(first, min(first + step, len(out)))
+        out[part] = rows(part)
+    return out
 
 
 def interruptible[T](function: Callable[[NDArray[Any]], T], array: NDArray[Any]) -> T:

@@ -14,6 +14,7 @@ from .._runtime import checks
 from .._runtime.backend import Backend, load_kernel
 from .._runtime.checks import Floats, Labels
 from .._runtime.driver import Callback, Watch
+from .._runtime.interrupts import in_parts
 from .._runtime.results import Result
 from ..models.mrf import MRF, check_model
 
@@ -43,15 +44,20 @@ class Beliefs(Result):
     def pair_marginals(self) -> Floats:
         """(M, K, K): the belief in each pair of labels, for each row of the model's `edges`."""
         model, edge, turned = self._merged
-        k, weights = model.n_labels, model.edge_weights[:, None, None]
+        k = model.n_labels
         checks.size("the pair marginals", len(edge) * k * k, MAX_ENTRIES)
-        cavities = without(self._beliefs[model.edges], self._messages[:, ::-1])
-        costs = np.multiply(weights, model.pairwise, out=np.zeros((len(weights), k, k)), where=weights != 0)
-        costs += cavities[:, 0, :, None]
-        costs += cavities[:, 1, None, :]
-        joint = boltzmann(costs.reshape(-1, k * k), self._temperature).reshape(-1, k, k)[edge]
-        joint[turned] = joint[turned].mT
-        return joint
+
+        def joints(part: slice) -> Floats:
+            merged = edge[part]
+            cavities = without(self._beliefs[model.edges[merged]], self._messages[merged, ::-1])
+            weights, tables = model.edge_weights[merged, None, None], _tables(model)[merged]
+            costs = np.multiply(weights, tables, out=np.zeros(tables.shape), where=weights != 0)
+            costs += cavities[:, 0, :, None]
+            costs += cavities[:, 1, None, :]
+            joint = boltzmann(costs.reshape(-1, k * k), self._temperature).reshape(-1, k, k)
+            return np.where(turned[part, None, None], joint.mT, joint)
+
+        return in_parts(joints, np.empty((len(edge), k, k)))
 
 
 class Bounded(Result):
@@ -127,14 +133,26 @@ def _tamed(model: MRF) -> MRF:
     return model.replace(pairwise=np.where(huge, ceiling, model.pairwise)) if huge.any() else model
 
 
+def _tables(model: MRF) -> Floats:
+    return np.broadcast_to(model.pairwise, (len(model.edges), model.n_labels, model.n_labels))
+
+
 def _messages_from(model: MRF, x: Labels, strongest: float) -> Floats:
     """What each node would send if it were sure of its label."""
-    tables = np.broadcast_to(model.pairwise, (len(model.edges), model.n_labels, model.n_labels))
-    live = np.flatnonzero(model.edge_weights)
-    (first, second), messages = x[model.edges[live]].T, np.zeros((len(tables), 2, model.n_labels))
-    rows = np.stack([tables[live, first], tables[live, :, second]], axis=1) * model.edge_weights[live, None, None]
-    messages[live] = np.minimum(rows - rows.min(axis=2, keepdims=True), strongest)
-    return messages
+
+    def messages(part: slice) -> Floats:
+        tables, weights = _tables(model)[part], model.edge_weights[part, None, None]
+        (first, second), each = x[model.edges[part]].T, np.arange(len(tables))
+        rows = np.stack([tables[each, first], tables[each, :, second]], axis=1)
+        rows = np.multiply(rows, weights, out=np.zeros(rows.shape), where=weights != 0)
+        return np.minimum(rows - rows.min(axis=2, keepdims=True), strongest)
+
+    return in_parts(messages, np.empty((len(model.edges), 2, model.n_labels)))
+
+
+def _marginals(beliefs: Floats, temperature: float) -> Floats:
+    # With few labels, NumPy is far quicker along columns.
+    return in_parts(lambda part: boltzmann(np.asfortranarray(beliefs[part]), temperature), np.empty(beliefs.shape))
 
 
 def belief_propagation(
@@ -209,13 +227,12 @@ def belief_propagation(
 
     best.offer(kernel.labels, kernel.energy)
     run = watch.drive(advance, max_iter, state, unit="iteration", may_converge=tol > 0)
-    marginals = np.ascontiguousarray(boltzmann(np.asfortranarray(kernel.beliefs), temperature))  # quick along columns
     return Beliefs(
         state(),
         kernel.energy if summing else best.energy,
         np.array(energies),
         -kernel.free_energy() / temperature if summing else None,
-        marginals.reshape(model.unary.shape),
+        _marginals(kernel.beliefs, temperature).reshape(model.unary.shape),
         run.converged,
         run.history,
         merged,
@@ -278,7 +295,7 @@ def trws(
                 return taken
         return None
 
-    best.offer(model.node_costs.argmin(axis=1).astype(np.int32))
+    best.offer(kernel.labels)
     run = watch.drive(advance, max_iter, best.state, unit="iteration", may_converge=tol > 0)
     lower_bounds = np.minimum(bounds, best.energy)  # rounding may carry a tight bound just past the energy
     lower_bound = float(lower_bounds.max(initial=-np.inf))

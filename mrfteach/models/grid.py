@@ -93,7 +93,7 @@ class GridMRF(MRF):
     @derived
     def edge_weights(self) -> Floats:
         """(M,): the weight of each row of `edges`."""
-        return checks.read_only(self.weights[self.edge_mask])
+        return checks.read_only(self.weights.ravel().compress(self.edge_mask.ravel()))
 
     def _structure(self) -> dict[str, Any]:
         return {"connectivity": self.connectivity, "periodic": self.periodic}

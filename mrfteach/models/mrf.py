@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from functools import partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -130,10 +129,13 @@ class MRF(Field):
     def adjacency(self) -> Adjacency:
         """The edges sorted by node, as the kernels read them."""
         ends = self.edges.ravel()
-        arcs = np.flatnonzero(np.repeat(self.edge_weights != 0, 2))
-        arcs = arcs[interruptible(partial(np.argsort, kind="stable"), ends[arcs])]
-        first = np.concatenate([[0], np.bincount(ends[arcs], minlength=self.n_nodes).cumsum()])
-        parts = first.astype(np.int32), ends[arcs ^ 1], (arcs >> 1).astype(np.int32), (arcs & 1).astype(np.uint8)
+        keys = ends.astype(np.int64) << 32 | np.arange(len(ends))  # sorting these is far quicker than a stable argsort
+        if not self.edge_weights.all():
+            keys = keys[np.repeat(self.edge_weights != 0, 2)]
+        keys = interruptible(np.sort, keys)
+        first, arcs = np.zeros(self.n_nodes + 1, np.int32), keys.astype(np.int32)
+        np.cumsum(np.bincount(keys >> 32, minlength=self.n_nodes), out=first[1:])
+        parts = first, ends.take(arcs ^ 1), arcs >> 1, (arcs & 1).astype(np.uint8)
         return Adjacency._make(map(checks.read_only, parts))
 
     def bonds(self, node: int) -> Iterator[tuple[int, Floats]]:

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from .._runtime import checks
 from .._runtime.backend import Backend, load_kernel
 from .._runtime.checks import Floats, Labels
+from .._runtime.interrupts import in_parts
 from .._runtime.results import Result
 from .._runtime.streams import Rng, Stream
 from .forest import Forest, Subtrees
@@ -101,9 +102,13 @@ def pair_marginals(tree: DirectedTree, marginals: Floats, pairs: Labels) -> Floa
     checks.size("the pair marginals", len(pairs) * k * k, MAX_TABLE_ENTRIES)
     i, j = pairs.T
     upward, downward = tree.parents[i] == j, tree.parents[j] == i
-    joint = tree.tables[np.where(upward, i, j)]
-    joint *= marginals[np.where(upward, j, i), :, None]
-    joint[upward] = joint[upward].mT
+    child, parent = np.where(upward, i, j), np.where(upward, j, i)
+
+    def of_neighbors(part: slice) -> Floats:
+        tables = tree.tables[child[part]] * marginals[parent[part], :, None]
+        return np.where(upward[part, None, None], tables.mT, tables)
+
+    joint = in_parts(of_neighbors, np.empty((len(pairs), k, k)))
     if (apart := ~(upward | downward)).any():  # the ends of an edge of weight 0
         joint[apart] = _through_ancestors(tree, marginals, pairs[apart])
     return joint

@@ -7,13 +7,12 @@ import numpy as np
 from .._runtime import checks
 from .._runtime.backend import Backend, load_kernel
 from .._runtime.checks import Floats, Labels
+from .._runtime.interrupts import PART
 from .._runtime.results import Result
 from .._runtime.streams import Rng
 from ..models.mrf import MRF, Node
 from .directed import DirectedTree, Walks, pair_marginals
 from .forest import hang, pass_upward
-
-ENTRIES_AT_A_TIME = 2**16
 
 
 class SumProduct(Result):
@@ -38,7 +37,7 @@ class SumProduct(Result):
     def entropy(self) -> float:
         """−Σ_x P(x)·log P(x), in nats, as the sum of each node's entropy given its parent."""
         model, order, parent, _ = self._walks.forest
-        entropy, batch = 0.0, 1 + ENTRIES_AT_A_TIME // model.n_labels**2
+        entropy, batch = 0.0, 1 + PART // model.n_labels**2
         for first in range(0, model.n_nodes, batch):
             nodes = order[first : first + batch]
             tables = self._walks.conditionals(nodes, self.temperature)

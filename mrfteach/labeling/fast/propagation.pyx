@@ -21,6 +21,8 @@ from mrfteach._runtime.fast.machine cimport check_signals, threads_for
 from mrfteach._runtime.fast.simd cimport f64_in, f64_out, hot
 from mrfteach.labeling.fast.arcs cimport Graph, decode, energy_so_far, flat_messages, graph_of, inward
 
+from ..._runtime.interrupts import in_parts
+
 
 cdef enum:
     BATCH = 256  # entries of the rows that are worked on together
@@ -47,11 +49,11 @@ cdef struct Batch:
     double tally
 
 
-# The jobs that count are compiled apart for rows of 4 and of 8, for which every loop unrolls.
-ctypedef int (*Job)(const Run* run, Batch* batch) noexcept nogil
+cdef enum Job:
+    SEND, GATHER, DECODE, ENERGY, BETHE_OF_NODES, BETHE_OF_EDGES
 
 
-cdef hot _blend(const Run* run, f64_in sent, f64_out messages, Py_ssize_t n) noexcept nogil:
+cdef inline Py_ssize_t _blend(const Run* run, f64_in sent, f64_out messages, Py_ssize_t n) noexcept nogil:
     # Damp the messages toward the new ones, and count the entries that were not close. What is forbidden stays so.
     cdef double damping = run.damping, relative = run.relative, absolute = run.absolute, old, new
     cdef Py_ssize_t a, moved = 0
@@ -62,7 +64,8 @@ cdef hot _blend(const Run* run, f64_in sent, f64_out messages, Py_ssize_t n) noe
     return moved
 
 
-cdef inline int _compose_of(const Run* run, Batch* batch, Py_ssize_t width) noexcept nogil:
+cdef inline void _compose(const Run* run, Batch* batch, Py_ssize_t width) noexcept nogil:
+    # The new messages of a batch of arcs.
     cdef Sender* sender = batch.sender
     cdef double temperature = sender.temperature
     cdef double* costs = batch.costs
@@ -87,26 +90,9 @@ cdef inline int _compose_of(const Run* run, Batch* batch, Py_ssize_t width) noex
             min_message(sender, table_for(sender, arc), costs + at, 0, sent + at, width)
     if temperature > 0:
         to_energies(sent, temperature, count * width)
-    return 0
 
 
-cdef hot _compose(const Run* run, Batch* batch) noexcept nogil:
-    # The new messages of a batch of arcs.
-    if batch.sender.width == 4:
-        return _compose_of(run, batch, 4)
-    if batch.sender.width == 8:
-        return _compose_of(run, batch, 8)
-    return _compose_of(run, batch, batch.sender.width)
-
-
-cdef int _send(const Run* run, Batch* batch) noexcept nogil:
-    _compose(run, batch)
-    cdef Py_ssize_t width = batch.sender.width
-    batch.tally += _blend(run, batch.sent, run.messages + batch.first * width, batch.count * width)
-    return 0
-
-
-cdef inline int _gather_of(const Run* run, Batch* batch, Py_ssize_t width) noexcept nogil:
+cdef inline void _gather(const Run* run, Batch* batch, Py_ssize_t width) noexcept nogil:
     cdef Py_ssize_t i, slot
     cdef double* belief
     for i in range(batch.first, batch.first + batch.count):
@@ -117,31 +103,20 @@ cdef inline int _gather_of(const Run* run, Batch* batch, Py_ssize_t width) noexc
     if batch.sender.temperature > 0:
         for i in range(batch.first, batch.first + batch.count):
             run.labels[i] = cheapest(run.beliefs + i * width, width)
-    return 0
 
 
-cdef hot _gather(const Run* run, Batch* batch) noexcept nogil:
-    if batch.sender.width == 4:
-        return _gather_of(run, batch, 4)
-    if batch.sender.width == 8:
-        return _gather_of(run, batch, 8)
-    return _gather_of(run, batch, batch.sender.width)
-
-
-cdef hot _decode(const Run* run, Batch* batch) noexcept nogil:
-    cdef Py_ssize_t width = batch.sender.width, i
+cdef inline void _decode(const Run* run, Batch* batch, Py_ssize_t width) noexcept nogil:
+    cdef Py_ssize_t i
     for i in range(batch.first, batch.first + batch.count):
         run.labels[i] = decode(&run.graph, batch.sender, run.messages, False, run.labels, i, batch.costs, width)
-    return 0
 
 
-cdef int _energy(const Run* run, Batch* batch) noexcept nogil:
+cdef inline double _energy(const Run* run, Batch* batch, Py_ssize_t width) noexcept nogil:
     cdef Py_ssize_t i
     cdef double energy = 0
     for i in range(batch.first, batch.first + batch.count):
-        energy += energy_so_far(&run.graph, batch.sender, run.labels, i, batch.sender.width)
-    batch.tally += energy
-    return 0
+        energy += energy_so_far(&run.graph, batch.sender, run.labels, i, width)
+    return energy
 
 
 cdef hot _soft_minima(Batch* batch, const double* rows, Py_ssize_t count) noexcept nogil:
@@ -160,19 +135,17 @@ cdef hot _soft_minima(Batch* batch, const double* rows, Py_ssize_t count) noexce
     return 0
 
 
-cdef int _bethe_of_nodes(const Run* run, Batch* batch) noexcept nogil:
+cdef void _bethe_of_nodes(const Run* run, Batch* batch) noexcept nogil:
     cdef const int32_t* first = run.graph.first + batch.first
     cdef Py_ssize_t row
     _soft_minima(batch, run.beliefs + batch.first * batch.sender.width, batch.count)
     for row in range(batch.count):
         batch.tally += (1 - (first[row + 1] - first[row])) * batch.weights[row]
-    return 0
 
 
-cdef int _bethe_of_edges(const Run* run, Batch* batch) noexcept nogil:
+cdef void _bethe_of_edges(Batch* batch) noexcept nogil:
     # An edge's soft minimum over K² pairs is one over K labels, of the first end's message plus the second end's costs.
     cdef Py_ssize_t width = batch.sender.width, row
-    _compose(run, batch)
     for row in range(0, batch.count, 2):
         add(batch.sent + row // 2 * width, batch.sent + row * width, batch.costs + (row + 1) * width, width)
     _soft_minima(batch, batch.sent, batch.count // 2)
@@ -180,7 +153,33 @@ cdef int _bethe_of_edges(const Run* run, Batch* batch) noexcept nogil:
         if arc_weight(batch.sender, batch.first + row) != 0:
             batch.tally += batch.weights[row // 2] + batch.lows[row] + batch.lows[row + 1]
             batch.tally += table_for(batch.sender, batch.first + row).floor
+
+
+cdef inline int _work_of(Job job, const Run* run, Batch* batch, Py_ssize_t width) noexcept nogil:
+    if job == GATHER:
+        _gather(run, batch, width)
+    elif job == DECODE:
+        _decode(run, batch, width)
+    elif job == ENERGY:
+        batch.tally += _energy(run, batch, width)
+    elif job == BETHE_OF_NODES:
+        _bethe_of_nodes(run, batch)
+    else:
+        _compose(run, batch, width)
+        if job == SEND:
+            batch.tally += _blend(run, batch.sent, run.messages + batch.first * width, batch.count * width)
+        else:
+            _bethe_of_edges(batch)
     return 0
+
+
+cdef hot _work(Job job, const Run* run, Batch* batch) noexcept nogil:
+    # With a width that the compiler knows, every loop over labels unrolls.
+    if batch.sender.width == 4:
+        return _work_of(job, run, batch, 4)
+    if batch.sender.width == 8:
+        return _work_of(job, run, batch, 8)
+    return _work_of(job, run, batch, batch.sender.width)
 
 
 cdef class Propagation:
@@ -208,7 +207,7 @@ cdef class Propagation:
         self.run.messages, self.run.beliefs = first_entry(messages), first_entry(beliefs)
         self.run.labels = <int32_t*>first_entry(self.labels)
         if start is not None:
-            self.messages[:], messages[:, k:] = start, start.reshape(-1, k)[:, -1:]
+            in_parts(lambda part: start.reshape(-1, k)[part].take(range(width), axis=1, mode="clip"), messages)
         self._receive()
 
     cdef double _total(self, Job job, Py_ssize_t count, int threads) except? -1:
@@ -240,22 +239,22 @@ cdef class Propagation:
         )
         while batch.first < last:
             batch.count = min(rows, last - batch.first)
-            job(&self.run, &batch)
+            _work(job, &self.run, &batch)
             batch.first += batch.count
         self.tallies[block] = batch.tally
 
     cdef _receive(self):
-        self._total(_gather, self.run.graph.n, self.threads)
+        self._total(GATHER, self.run.graph.n, self.threads)
         if self.senders.each.temperature == 0:
-            self._total(_decode, self.run.graph.n, 1)
-        self.energy = self.run.graph.floor + self._total(_energy, self.run.graph.n, self.threads)
+            self._total(DECODE, self.run.graph.n, 1)
+        self.energy = self.run.graph.floor + self._total(ENERGY, self.run.graph.n, self.threads)
 
     def step(self, double damping, double relative, double absolute):
         self.run.damping, self.run.relative, self.run.absolute = damping, relative, absolute
-        moved = self._total(_send, self.arcs, self.threads)
+        moved = self._total(SEND, self.arcs, self.threads)
         self._receive()
         return moved == 0
 
     def free_energy(self):
-        nodes = self._total(_bethe_of_nodes, self.run.graph.n, self.threads)
-        return self.run.graph.floor + nodes + self._total(_bethe_of_edges, self.arcs, self.threads)
+        nodes = self._total(BETHE_OF_NODES, self.run.graph.n, self.threads)
+        return self.run.graph.floor + nodes + self._total(BETHE_OF_EDGES, self.arcs, self.threads)

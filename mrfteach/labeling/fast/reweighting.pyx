@@ -12,7 +12,7 @@ from libc.stdint cimport int32_t
 
 from mrfteach._core.fast.lanes cimport fetch
 from mrfteach._core.fast.messages cimport Sender, Senders, Table, aligned_rows, first_entry, min_message, table_for
-from mrfteach._core.fast.quads cimport add, lesser, lower, lowest, padded, without
+from mrfteach._core.fast.quads cimport add, cheapest, lesser, lower, lowest, padded, without
 from mrfteach._runtime.fast.machine cimport check_signals
 from mrfteach._runtime.fast.simd cimport hot
 from mrfteach.labeling.fast.arcs cimport Graph, decode, energy_so_far, flat_messages, graph_of, inward
@@ -95,12 +95,14 @@ cdef class Reweighting:
     cdef Sweep sweep
 
     def __init__(self, model):
-        cdef Py_ssize_t n = model.n_nodes, width = padded(model.n_labels)
+        cdef Py_ssize_t n = model.n_nodes, width = padded(model.n_labels), i
         messages, rows = flat_messages(len(model.edges), width), aligned_rows(2, width)
         self.held, self.senders, self.labels = [messages, rows], Senders(model, 0), np.empty(n, np.int32)
         self.sweep.graph, self.sweep.sender = graph_of(model, self.held), self.senders.each
         self.sweep.messages, self.sweep.rows = first_entry(messages), first_entry(rows)
         self.sweep.labels = <int32_t*>first_entry(self.labels)
+        for i in range(n):
+            self.sweep.labels[i] = cheapest(self.sweep.graph.costs + i * width, width)
 
     def step(self):
         cdef Py_ssize_t n = self.sweep.graph.n, k = self.sweep.sender.k, first, way

@@ -36,6 +36,7 @@ class Reweighting:
 
     def __init__(self, model: MRF) -> None:
         self.model, self.messages = model, np.zeros((len(model.edges), 2, model.n_labels))
+        self.labels = model.node_costs.argmin(axis=1).astype(np.int32)
 
     def step(self) -> float:
         """Sweep down and up, read off `labels` and their `energy` in between, and return the lower bound."""
