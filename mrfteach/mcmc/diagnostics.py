@@ -72,7 +72,7 @@ def effective_sample_size(draws: ArrayLike, *, method: Literal["mean", "bulk"] =
     if chains.min() == chains.max():
         return float(len(chains))
     halves = _halves(chains)
-    return halves.size / _integrated_time(_normal_scores(halves) if method == "bulk" else halves)
+    return halves.size / _integrated_time(interruptible(_normal_scores, halves) if method == "bulk" else halves)
 
 
 def r_hat(draws: ArrayLike) -> float:
@@ -89,8 +89,11 @@ def r_hat(draws: ArrayLike) -> float:
     >>> r_hat([[1] * 1000, [-1] * 1000])
     inf
     """
-    halves = _halves(check_chains(draws))
-    order = interruptible(np.argsort, halves.ravel())
+    return interruptible(_r_hat, _halves(check_chains(draws)))
+
+
+def _r_hat(halves: Floats) -> float:
+    order = np.argsort(halves.ravel())
     values = halves.take(order)
     place = _spread_ratio(_scores_of_sorted(values, order).reshape(halves.shape))
     distances = np.abs(values - (values[len(values) // 2 - 1] + values[len(values) // 2]) / 2)
@@ -184,7 +187,7 @@ def _integrated_time(halves: Floats) -> float:
 
 
 def _normal_scores(chains: Floats) -> Floats:
-    order = interruptible(np.argsort, chains.ravel())
+    order = np.argsort(chains.ravel())
     return _scores_of_sorted(chains.take(order), order).reshape(chains.shape)
 
 

@@ -5,6 +5,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from .._runtime import checks
 from .._runtime.checks import Floats
+from .._runtime.interrupts import interruptible
 
 MAX_STATES = 2**13
 ROW_SUM_ERROR = 1e-6  # wide enough for float32 input
@@ -18,7 +19,7 @@ def check_matrix(name: str, matrix: ArrayLike) -> Floats:
     if given.ndim != 2 or given.shape[0] != given.shape[1] or given.size == 0:
         raise ValueError(f"{name} must be square, with at least one state, not of shape {given.shape}")
     checks.size(f"each row of {name}", len(given), MAX_STATES)
-    return _normalized(name, checks.finite_array(name, given))
+    return interruptible(lambda rows: _normalized(name, checks.finite_array(name, rows)), given)
 
 
 def check_law(name: str, law: ArrayLike, allowed: NDArray[np.bool_]) -> Floats:

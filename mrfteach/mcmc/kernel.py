@@ -1,16 +1,16 @@
 """A Markov chain on a few thousand states, held as a matrix: its structure, its spectrum and how fast it forgets."""
 
 import math
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-lazy from scipy import sparse
 lazy from scipy.sparse import csgraph
 
 from .._runtime import checks
 from .._runtime.checks import Floats
+from .._runtime.interrupts import interruptible
 from .._runtime.results import Result, Summarized
 from . import matrices
 from .inputs import check_initial, check_law, check_matrix, check_subset
@@ -105,22 +105,21 @@ class Kernel(Summarized):
                 f"the chain is reducible, so it has many stationary laws: states {first} and {second} never meet"
             )
         law, states = np.zeros(len(self.matrix)), self._closed[0]
-        law[states] = matrices.stationary_law(self.matrix[np.ix_(states, states)])
+        law[states] = matrices.stationary_law(matrices.among(self.matrix, states))
         return checks.read_only(law)
 
     def is_stationary(self, law: ArrayLike, *, tol: float = 1e-9) -> bool:
         """Whether law·K = law: into each state there flows as much as out of it, to a relative `tol`."""
-        p, moves = check_law("law", law, self.allowed), matrices.off_diagonal(self.matrix)
-        return matrices.agree(p @ moves, p * moves.sum(axis=1), checks.number("tol", tol, 0))
+        return matrices.is_stationary(self.matrix, check_law("law", law, self.allowed), checks.number("tol", tol, 0))
 
     def flows(self, law: ArrayLike | None = None) -> Floats:
         """F[x, y] = P(x)·K[x, y], for the stationary law or another."""
-        return (self.stationary if law is None else check_law("law", law, self.allowed))[:, None] * self.matrix
+        p = self.stationary if law is None else check_law("law", law, self.allowed)
+        return interruptible(partial(np.multiply, p[:, None]), self.matrix)
 
     def is_reversible(self, law: ArrayLike | None = None, *, tol: float = 1e-9) -> bool:
         """Whether detailed balance holds: each flow equals the flow back, to a relative `tol`."""
-        flows = self.flows(law)
-        return matrices.agree(flows, flows.T, checks.number("tol", tol, 0))
+        return matrices.is_symmetric(self.flows(law), checks.number("tol", tol, 0))
 
     def classes(self) -> list[NDArray[np.intp]]:
         """The allowed states, in groups whose members can all reach one another."""
@@ -137,7 +136,7 @@ class Kernel(Summarized):
 
         A reducible chain gets the least common multiple over the classes that it cannot leave.
         """
-        return math.lcm(*(matrices.period(self.matrix[np.ix_(states, states)]) for states in self._closed))
+        return math.lcm(*(matrices.period(matrices.among(self.matrix, states)) for states in self._closed))
 
     def per_sweep(self) -> Kernel:
         """The kernel of a whole sweep, which is what a fair comparison of scans needs."""
@@ -151,7 +150,7 @@ class Kernel(Summarized):
     def symmetric(self) -> Floats:
         """Q[x, y] = √P(x)·K[x, y]/√P(y) over the allowed states. It has K's eigenvalues, and needs detailed balance."""
         self._require_balance("the symmetric form")
-        return matrices.symmetric_form(self._inner)
+        return interruptible(matrices.symmetric_form, self._inner)
 
     def eigenvalues(self) -> NDArray[Any]:
         """All of them, largest in size first. They are real with detailed balance, and may be complex without."""
@@ -208,7 +207,7 @@ class Kernel(Summarized):
         distances, done = np.empty(counts.shape), 0
         for count in np.unique(counts).tolist():
             laws, done = matrices.advance(laws, self._inner, count - done), count
-            distances[counts == count] = matrices.worst_distance(laws, self.stationary[self.allowed])
+            distances[counts == count] = matrices.distances(laws, self.stationary[self.allowed]).max()
         return distances if distances.ndim else float(distances)
 
     def mixing_time(self, epsilon: float = 0.25) -> int:
@@ -241,16 +240,19 @@ class Kernel(Summarized):
 
     @cached_property
     def _inner(self) -> Floats:
-        return self.matrix if self.allowed.all() else self.matrix[np.ix_(self.allowed, self.allowed)]
+        return self.matrix if self.allowed.all() else matrices.among(self.matrix, self.allowed)
 
     @cached_property
     def _graph(self) -> Any:
-        return sparse.csr_array(self._inner > 0)
+        return matrices.graph(self._inner)
 
     @cached_property
     def _closed(self) -> list[NDArray[np.intp]]:
         """The classes that the chain cannot leave."""
-        return [states for states in self.classes() if not np.delete(self.matrix[states].any(axis=0), states).any()]
+        if len(classes := self.classes()) == 1:
+            return classes
+        moves = self.matrix > 0
+        return [states for states in classes if not np.delete(moves[states].any(axis=0), states).any()]
 
     @cached_property
     def _balanced(self) -> bool:
@@ -265,7 +267,7 @@ class Kernel(Summarized):
 
     def _require_balance(self, what: str) -> None:
         if not self._balanced:
-            excess = self.flows() - self.flows().T
+            excess = interruptible(lambda flows: flows - flows.T, self.flows())
             x, y = np.unravel_index(excess.argmax(), excess.shape)
             fault = (
                 "some states have no probability" if self.is_reversible() else f"more flows from {x} to {y} than back"

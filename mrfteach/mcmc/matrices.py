@@ -1,8 +1,11 @@
 """The linear algebra behind `Kernel`, on matrices that are already checked.
 
 Spectra are computed for I − K, with its diagonal rebuilt from the moves: 1 − K[x, x] would lose a rate of 1e-13.
+A matrix may fill 512 MB, so whatever passes over all of it is `interruptible`.
 """
 
+from functools import partial
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -15,40 +18,62 @@ from .._runtime.checks import Floats
 from .._runtime.interrupts import interruptible
 
 PANEL = 64
+BAND = 512
 MAX_DOUBLINGS = 62
 MULTIPLICATIONS_AT_ONCE = 2**33
 
 
-def product(left: Any, right: Floats) -> Floats:
-    """left·right, for a square right. A large one is made in bands of rows, between which Ctrl-C is heard."""
+def product(left: Floats, right: Floats) -> Floats:
+    """left·right, for a square right. A large one is made in bands of rows, so that little runs on after Ctrl-C."""
     rows = MULTIPLICATIONS_AT_ONCE // right.size
-    if left.ndim == 1 or left.shape[0] <= rows:
+    if left.ndim == 1 or len(left) <= rows:
         return left @ right
     result = np.empty(left.shape)
     for first in range(0, len(result), rows):
-        result[first : first + rows] = left[first : first + rows] @ right
+        interruptible(partial(np.matmul, left[first : first + rows], out=result[first : first + rows]), right)
     return result
 
 
-def off_diagonal(matrix: Floats) -> Floats:
+def among(matrix: Floats, states: NDArray[Any]) -> Floats:
+    """A copy of the rows and columns of some states."""
+    return interruptible(lambda whole: whole[np.ix_(states, states)], matrix)
+
+
+def graph(matrix: Floats) -> Any:
+    """The moves that can happen, as a sparse matrix."""
+    return interruptible(lambda whole: sparse.csr_array(whole > 0), matrix)
+
+
+def _off_diagonal(matrix: Floats) -> Floats:
     """A copy with only the moves that change the state."""
     moves = matrix.copy()
     np.fill_diagonal(moves, 0)
     return moves
 
 
-def agree(first: Floats, second: Floats, tol: float) -> bool:
+def _agree(first: Floats, second: Floats, tol: float) -> bool:
     """Equal to a relative `tol`, except in entries so small that underflow has eaten their digits."""
     return bool(np.all(np.abs(first - second) <= tol * np.maximum(first, second) + 1e-290))
+
+
+def is_stationary(matrix: Floats, law: Floats, tol: float) -> bool:
+    """Whether as much flows into each state as out of it."""
+    moves = interruptible(_off_diagonal, matrix)
+    return _agree(law @ moves, law * moves.sum(axis=1), tol)
+
+
+def is_symmetric(flows: Floats, tol: float) -> bool:
+    """Whether each flow equals the flow back."""
+    return interruptible(lambda forth: _agree(forth, forth.T, tol), flows)
 
 
 def period(matrix: Floats) -> int:
     """Of an irreducible chain: the gcd, over all moves, of how far each strays from the breadth-first levels."""
     if matrix.diagonal().any():
         return 1
-    level = csgraph.shortest_path(sparse.csr_array(matrix > 0), unweighted=True, indices=0).astype(int)
-    source, target = matrix.nonzero()
-    return int(np.gcd.reduce(level[source] + 1 - level[target]))
+    moves = graph(matrix)
+    level, (source, target) = csgraph.shortest_path(moves, unweighted=True, indices=0).astype(int), moves.nonzero()
+    return int(interruptible(np.gcd.reduce, level[source] + 1 - level[target]))
 
 
 def stationary_law(matrix: Floats) -> Floats:
@@ -66,7 +91,9 @@ def stationary_law(matrix: Floats) -> Floats:
             matrix[:k, k] += matrix[:k, removed] @ matrix[removed, k]
             leaving[k] = matrix[k, :k].sum()
             matrix[k, :k] /= leaving[k] or 1
-        matrix[:first, :first] += matrix[:first, first:end] @ matrix[first:end, :first]
+        for top in range(0, first, BAND):
+            band = slice(top, min(top + BAND, first))
+            matrix[band, :first] += matrix[band, first:end] @ matrix[first:end, :first]
     law = np.ones(len(matrix))
     for k in range(1, len(matrix)):
         arriving = law[:k] @ matrix[:k, k]
@@ -91,7 +118,7 @@ def distance_to_circle(rates: NDArray[Any]) -> Floats:
 
 def _generator(matrix: Floats, balanced: bool) -> Floats:
     generator = -(symmetric_form(matrix) if balanced else matrix)
-    np.fill_diagonal(generator, off_diagonal(matrix).sum(axis=1))
+    np.fill_diagonal(generator, _off_diagonal(matrix).sum(axis=1))
     return generator
 
 
@@ -105,7 +132,7 @@ def _slowest_first(rates: NDArray[Any]) -> NDArray[np.intp]:
 def rates(matrix: Floats, balanced: bool) -> NDArray[Any]:
     """1 − λ for each eigenvalue λ."""
     solve: Any = np.linalg.eigvalsh if balanced else np.linalg.eigvals
-    values = interruptible(solve, _generator(matrix, balanced))
+    values = interruptible(lambda k: solve(_generator(k, balanced)), matrix)
     return (values if values.imag.any() else values.real)[_slowest_first(values)]
 
 
@@ -114,7 +141,7 @@ def symmetric_modes(matrix: Floats, root: Floats) -> tuple[Floats, Floats]:
 
     Adding 3·√P·√Pᵀ moves that mode past all the others, or a gap near 0 would mix it with the slowest.
     """
-    values, vectors = interruptible(np.linalg.eigh, _generator(matrix, True) + 3 * np.outer(root, root))
+    values, vectors = interruptible(lambda k: np.linalg.eigh(_generator(k, True) + 3 * np.outer(root, root)), matrix)
     order = np.argsort(distance_to_circle(values[:-1]), kind="stable")
     return values[order], vectors.T[order]
 
@@ -124,7 +151,7 @@ def slow_modes(matrix: Floats, law: Floats, count: int, balanced: bool) -> NDArr
     if balanced and law.min() > 1e-12:
         modes = symmetric_modes(matrix, np.sqrt(law))[1][:count] / np.sqrt(law)
     else:
-        values, vectors = interruptible(np.linalg.eig, _generator(matrix, False) + 3 * law)
+        values, vectors = interruptible(lambda k: np.linalg.eig(_generator(k, False) + 3 * law), matrix)
         order = [index for index in np.argsort(distance_to_circle(values)) if abs(values[index]) < 2.5]
         modes = np.real_if_close(vectors.T[order[:count]])
     norms = np.sqrt(np.abs(modes) ** 2 @ law)
@@ -152,16 +179,16 @@ def advance(laws: Floats, matrix: Floats, steps: int) -> Floats:
     return laws
 
 
-def worst_distance(laws: Floats, stationary: Floats) -> float:
-    """The largest total variation between a row of `laws` and the stationary law."""
-    return float(np.abs(laws - stationary).sum(axis=1).max() / 2)
+def distances(laws: Floats, stationary: Floats) -> Floats:
+    """The total variation between each row of `laws` and the stationary law."""
+    return interruptible(lambda rows: np.abs(rows - stationary).sum(axis=1) / 2, laws)
 
 
 def mixing_time(matrix: Floats, stationary: Floats, epsilon: float) -> int:
     """The distance from each start never rises, so square K until it is small, and then bisect."""
 
     def unmixed(laws: Floats) -> Floats:
-        return laws[np.abs(laws - stationary).sum(axis=1) / 2 > epsilon]
+        return interruptible(itemgetter(distances(laws, stationary) > epsilon), laws)
 
     laws, powers = unmixed(np.eye(len(matrix))), [matrix]
     if not len(laws):

@@ -1,6 +1,7 @@
 """The exact transition matrices of Gibbs and Metropolis chains, with states ordered as in `exact.distribution`."""
 
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -10,6 +11,7 @@ from .._core.reference.coloring import greedy_colors
 from .._runtime import checks
 from .._runtime.backend import Backend, load_kernel
 from .._runtime.checks import Floats, Labels
+from .._runtime.interrupts import interruptible
 from ..exact import Distribution, distribution
 from ..exact.magnitudes import above_lowest, by_magnitude
 from ..models.mrf import MRF, check_model
@@ -128,10 +130,14 @@ def hastings_kernel(target: ArrayLike, proposal: ArrayLike) -> Kernel:
     if p.shape != (len(q),) or not p.any():
         raise ValueError(f"target must have one weight for each of the {len(q)} states, and they must not all be 0")
     p = p / p.sum()
+    return Kernel(interruptible(partial(_accept_or_stay, p), q), stationary=p, allowed=p > 0)
+
+
+def _accept_or_stay(p: Floats, q: Floats) -> Floats:
     forward, back = p[:, None] * q, p * q.T
     matrix = q * np.divide(back, forward, out=np.ones_like(q), where=back < forward)
     matrix[np.diag_indices_from(q)] += (q - matrix).sum(axis=1)
-    return Kernel(matrix, stationary=p, allowed=p > 0)
+    return matrix
 
 
 def small_distribution(model: MRF, temperature: float) -> Distribution:

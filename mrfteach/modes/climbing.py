@@ -1,6 +1,7 @@
 """Mean shift on samples, and the climb that it shares with the closed form."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from .._runtime import checks
 from .._runtime.backend import Backend, load_kernel
 from .._runtime.checks import Floats, Labels
 from .._runtime.driver import Callback, Run, Watch
+from .._runtime.interrupts import interruptible
 from .._runtime.results import Result
 
 COORDINATES_AT_ONCE = 2**26  # that are compared, at the worst
@@ -154,10 +156,12 @@ def mean_shift(
     shares = np.ones(len(points)) if weights is None else _checked_weights(weights, len(points))
     checks.choice("kernel", kernel, ("flat", "box", "gaussian"))
     if starts is None:
-        starts = _one_start_a_cell(points if weights is None else points[shares > 0], bandwidth).reshape(-1, *shape)
+        counted = points if weights is None else points[shares > 0]
+        starts = interruptible(partial(_one_start_a_cell, bandwidth=bandwidth), counted).reshape(-1, *shape)
     else:
         starts = check_starts(starts, shape)
-    cloud = load_kernel("modes.windows", backend).Cloud(points, shares, bandwidth, kernel)
+    windows = load_kernel("modes.windows", backend)
+    cloud = interruptible(lambda all_points: windows.Cloud(all_points, shares, bandwidth, kernel), points)
     modes, _, run = climb(cloud.shifts, starts, bandwidth, max_iter, tol, watch)
     nearest = _nearest(modes, points)
     totals = np.bincount(nearest, shares, len(modes)) / shares.sum()

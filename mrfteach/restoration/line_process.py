@@ -9,6 +9,7 @@ lazy from scipy import sparse
 
 from .._runtime import checks
 from .._runtime.checks import Floats, Labels
+from .._runtime.interrupts import interruptible
 from ..models.base import Frozen
 from ..models.grid import GridMRF, edge_mask
 from ..tv.levels import gray_levels, level_costs
@@ -114,11 +115,14 @@ class LineProcess(Frozen):
     @cached_property
     def operator(self) -> Any:
         """The sparse (N, N) matrix A, stored by columns, that blurs, weighs and divides by σ: E has ½‖Au − b‖²."""
-        (height, width), (rows, columns) = self.image.shape, self.blur.shape
+        return interruptible(self._spread, np.broadcast_to(self.blur, self.image.shape + self.blur.shape))
+
+    def _spread(self, blur_of_each_pixel: Floats) -> Any:
+        height, width, rows, columns = blur_of_each_pixel.shape
         ys = np.clip(np.arange(height)[:, None] + rows // 2 - np.arange(rows), 0, height - 1).astype(np.int32)
         xs = np.clip(np.arange(width)[:, None] + columns // 2 - np.arange(columns), 0, width - 1).astype(np.int32)
         sources = (ys[:, None, :, None] * width + xs[:, None, :]).ravel()
-        entries = np.outer(np.sqrt(self.data_weights) / self.noise, self.blur).ravel()
+        entries = ((np.sqrt(self.data_weights) / self.noise)[..., None, None] * blur_of_each_pixel).ravel()
         starts = np.arange(0, len(entries) + 1, self.blur.size, dtype=np.int32)
         matrix = sparse.csr_array((entries, sources, starts), shape=(self.image.size,) * 2).tocsc()
         matrix.sum_duplicates()

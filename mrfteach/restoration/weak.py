@@ -10,6 +10,7 @@ from .._runtime import checks
 from .._runtime.backend import Backend, load_kernel
 from .._runtime.checks import Floats
 from .._runtime.driver import Callback, Watch
+from .._runtime.interrupts import interruptible
 from .._runtime.results import Result
 from ..tv.observation import Observation, observe_gray
 from ..tv.reference.primal_dual import gradient
@@ -128,8 +129,8 @@ def weak_membrane(
     if weight > MAX_STIFFNESS * held:
         raise ValueError(f"weight must be at most {MAX_STIFFNESS:g} times the mean data weight, not {weight:g}")
     low = seen.bounds[0, 0]  # taken off, so that an offset costs no digits
-    f, w, active = seen.f[0] - low, seen.weight_array[0], weight > 0 and line_cost > 0 and seen.span > 0
-    u = f.copy() if init is None else seen.stack("init", init)[0] - low
+    start, active = seen.f if init is None else seen.stack("init", init), weight > 0 and line_cost > 0 and seen.span > 0
+    f, u, w = interruptible(lambda data: (data - low, start[0] - low, seen.weight_array[0]), seen.f[0])
     stages = list(_stages(weight, line_cost, held / (4 * seen.dimensions) if graduated else math.inf)) if active else []
     # The best over-relaxation for a membrane with no tears.
     omega = 2 / (1 + math.sqrt(1 - (1 - held / (held + 2 * seen.dimensions * weight)) ** 2))
@@ -171,10 +172,15 @@ def _prices(weight: float, line_cost: float) -> tuple[float, float]:
     return weight and checks.positive("weight", weight), line_cost
 
 
+def _springs(u: Floats, weight: float) -> Floats:
+    """½λd² for the edge to the right of each pixel, and for the one below."""
+    return weight / 2 * gradient(u) ** 2
+
+
 def _energy(seen: Observation, u: Floats, weight: float, line_cost: float) -> float:
-    return seen.misfit(u) + float(np.minimum(weight / 2 * gradient(u) ** 2, line_cost).sum())
+    return interruptible(lambda u: seen.misfit(u) + float(np.minimum(_springs(u, weight), line_cost).sum()), u)
 
 
 def _lines(seen: Observation, u: Floats, weight: float, line_cost: float) -> NDArray[np.bool_]:
-    right, down = weight / 2 * gradient(u[0]) ** 2 > line_cost
+    right, down = interruptible(lambda u: _springs(u, weight) > line_cost, u[0])
     return right[0, :-1] if seen.dimensions == 1 else np.stack([right, down], axis=-1)

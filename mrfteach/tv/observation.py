@@ -2,13 +2,15 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 lazy from scipy import ndimage
 
 from .._runtime import checks
 from .._runtime.checks import Floats
+from .._runtime.interrupts import interruptible
 
 MAX_PIXELS = 2**27
 CACHED = 2**15
@@ -80,7 +82,10 @@ def observe(image: ArrayLike, data_weights: ArrayLike | None = None, channel_axi
             return seen
     if data_weights is None or given.size == 0:
         return Observation(_channels_first(checks.image(given), axis), 1.0, given.shape, axis)
+    return interruptible(lambda pixels: _with_weights(pixels, data_weights, axis), given)
 
+
+def _with_weights(given: NDArray[Any], data_weights: ArrayLike, axis: int | None) -> Observation:
     weights = _checked_weights(data_weights, given.shape, axis)
     pixels = checks.image(np.where(weights > 0, given, given.dtype.type(0)))
     f, w = _channels_first(pixels, axis), _channels_first(weights, axis)

@@ -9,6 +9,7 @@ from .._runtime import checks
 from .._runtime.backend import Backend, load_kernel
 from .._runtime.checks import Floats
 from .._runtime.driver import Callback, Watch
+from .._runtime.interrupts import interruptible
 from .._runtime.results import Result
 from .._runtime.streams import Rng, Stream
 from .denoising import minimize
@@ -34,7 +35,7 @@ class Posterior(Result):
         ([-1.0], [1.0])
         """
         level = checks.number("level", level, 0, 1)
-        return np.quantile(self.samples, [(1 - level) / 2, (1 + level) / 2], axis=0)
+        return interruptible(lambda u: np.quantile(u, [(1 - level) / 2, (1 + level) / 2], axis=0), self.samples)
 
 
 def sample(

@@ -1,7 +1,10 @@
 """Restoration under quadratic priors. The minimum solves a linear system, so the hot loops are SciPy's."""
 
+import itertools
 import warnings
+from collections import defaultdict
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,6 +14,7 @@ lazy from scipy.sparse import linalg
 
 from .._runtime import checks
 from .._runtime.checks import Floats
+from .._runtime.interrupts import interruptible
 from .._runtime.results import Result
 from .observation import observe
 from .priors import DERIVATIVES, check_spacing, roughness
@@ -65,15 +69,16 @@ def smooth(
     weight = checks.number("weight", weight, 0) / h ** (2 * order)
     # These differences are safe from the image's offset, and their squares from its scale.
     low, unit = seen.bounds[0, :, None, None], seen.span or 1.0
+    if not (by_cosines := order == 1 and isinstance(seen.w, float)):
+        checks.size("solving for this image", seen.f[0].size, MAX_SOLVED_PIXELS)
     f, converged = (seen.f - low) / unit, True
     if weight == 0 or seen.span == 0:
         return Smoothed(seen.unstack(seen.f.copy()), 0.0, True)
-    if order == 1 and isinstance(seen.w, float):
-        u = _by_cosines(f, weight / seen.w)
-        penalty = roughness(u, order)
+    if by_cosines:
+        u = interruptible(partial(_by_cosines, weight=weight / float(seen.w)), f)
+        penalty = interruptible(partial(roughness, order=order), u)
     else:
-        checks.size("solving for this image", f[0].size, MAX_SOLVED_PIXELS)
-        fits = np.array([_free_fit(*channel, order) for channel in zip(f, seen.weight_array)])
+        fits = np.array([interruptible(partial(_free_fit, w=w, order=order), g) for g, w in zip(f, seen.weight_array)])
         bends, settled = zip(*(_solve(*channel, weight, order) for channel in zip(f - fits, seen.weight_array)))
         u, penalty, converged = fits + bends, roughness(np.array(bends), order), all(settled)
     if not converged:
@@ -101,22 +106,27 @@ def _free_fit(f: Floats, w: Floats, order: int) -> Floats:
     return (basis @ coefficients).reshape(f.shape)
 
 
-def _gram(n: int, order: int) -> Any:
-    """DᵀD for the differences D of one order along a line."""
-    d = sparse.eye_array(n, format="csr")
-    for _ in range(order):
-        d = d[1:] - d[:-1] if d.shape[0] else d
-    return d.T @ d
+def _gram(n: int, order: int) -> dict[int, Floats]:
+    """DᵀD for the differences D of one order along a line, as {offset: that diagonal, by columns}."""
+    stencil = np.diff(np.eye(order + 1), order, axis=0)[0]
+    shifted = {k: stencil @ np.eye(order + 1, k=k) for k in range(-order, order + 1) if n > order}
+    return {k: np.convolve(np.ones(n - order), stencil * other) for k, other in shifted.items()}
+
+
+def _normal_matrix(w: Floats, weight: float, order: int) -> Any:
+    """W + λ·DᵀD. A derivative's part is a Kronecker product, whose diagonals are outer products."""
+    (height, width), diagonals = w.shape, defaultdict[int, Any](float, {0: w.ravel()})
+    for down, right, count in DERIVATIVES[order]:
+        for (i, a), (j, b) in itertools.product(_gram(height, down).items(), _gram(width, right).items()):
+            diagonals[i * width + j] = diagonals[i * width + j] + np.outer(count * weight * a, b).ravel()
+    return sparse.dia_array((list(diagonals.values()), list(diagonals)), shape=(w.size, w.size)).tocsr()
 
 
 def _solve(f: Floats, w: Floats, weight: float, order: int) -> tuple[Floats, bool]:
     """(W + λ·DᵀD) u = W f by conjugate gradients, until the next correction is 1e-10 of the answer or lost in f."""
-    height, width = f.shape
-    matrix, scale = sparse.diags_array(w.ravel(), format="csr"), max(weight, float(w.max()))
-    for down, right, count in DERIVATIVES[order]:
-        matrix = matrix + count * weight * sparse.kron(_gram(height, down), _gram(width, right), format="csr")
-    matrix /= scale
-    precondition = _multigrid(matrix, height, width)
+    scale = max(weight, float(w.max()))
+    matrix = interruptible(partial(_normal_matrix, weight=weight / scale, order=order), w / scale)
+    precondition = interruptible(lambda _: _multigrid(matrix, *f.shape), f)
     u, direction, residual, previous = np.zeros(f.size), np.zeros(f.size), (w * f).ravel() / w.max(), 1.0
     for _ in range(MAX_ITERATIONS):
         correction = precondition(residual)

@@ -1,5 +1,6 @@
 """The ways to a TV minimum, written once above both backends: a closed form, exact lines, or primal-dual rounds."""
 
+from collections.abc import Callable
 from types import ModuleType
 from typing import Protocol
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from .._runtime.backend import Backend, load_kernel
 from .._runtime.checks import Floats
+from .._runtime.interrupts import interruptible
 from .observation import Observation
 from .reference.primal_dual import gradient, magnitude
 
@@ -14,7 +16,7 @@ ITERATIONS_PER_ROUND = 16
 OVER_RELAXATION = 1.9
 SINGLE_PRECISION_FROM = 2**13
 PINNED = 1e-9  # a sample that moves by less than this share of the range
-BYTES_PER_CALL = 2**28  # of r updated: a tenth of a second, after which Python can hear Ctrl-C
+HUGE = 2**22  # pixels
 
 
 class Solver(Protocol):
@@ -128,7 +130,7 @@ class PrimalDual:
         memory = np.zeros(6 * f.size + 16, dtype)
         aligned = memory[-memory.ctypes.data % 64 // memory.itemsize :][: 6 * f.size]  # on a cache line: a third faster
         self.slopes, self.state = np.split(aligned.reshape(6, *f.shape), [2])
-        self.kernel.differentiate(f, self.slopes)
+        self.patiently(lambda: self.kernel.differentiate(f, self.slopes))
 
     def steps(self) -> Floats:
         """(τ, ρ) for each iteration of a round.
@@ -144,11 +146,16 @@ class PrimalDual:
         return steps
 
     def advance(self) -> tuple[float, float]:
+        return self.patiently(self.take_round)
+
+    def patiently[T](self, work: Callable[[], T]) -> T:
+        """On a huge picture, listen for Ctrl-C meanwhile. On others a second thread would disturb the kernel's own."""
+        return interruptible(lambda _: work(), self.seen.f) if self.seen.f.size > HUGE else work()
+
+    def take_round(self) -> tuple[float, float]:
         f, w, bounds, single = self.seen.f, self.seen.w, self.seen.bounds, self.state.dtype == np.float32
         radius = self.weight * (1 - 4e-7 * single)  # so that rounding cannot make p infeasible
-        steps, per_call = self.steps(), max(1, BYTES_PER_CALL // self.state[2].nbytes)
-        for first in range(0, len(steps), per_call):
-            self.kernel.iterate(self.slopes, w, radius, self.isotropic, self.state, steps[first : first + per_call])
+        self.kernel.iterate(self.slopes, w, radius, self.isotropic, self.state, self.steps())
         self.kernel.compose(f, self.state[2], bounds, self.u)
         energy, gap = self.kernel.certify(f, w, self.weight, self.isotropic, self.u, self.state[:2], bounds)
         # Rounding r costs some units in the last place of λ·Σ|r|, and Σ|r| ≤ √(2N·energy).
@@ -156,7 +163,7 @@ class PrimalDual:
             reached = self.state
             self.allocate(np.float64)
             self.state[:] = reached
-        self.age += len(steps)
+        self.age += ITERATIONS_PER_ROUND
         self.restart_if_due(gap)
         self.note_progress(gap)
         return energy, gap

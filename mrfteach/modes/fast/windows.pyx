@@ -21,7 +21,7 @@ from mrfteach._runtime.fast.simd cimport f64_in, f64_out, hot
 cdef enum:
     LANES = 16
     RUN = 512  # samples weighed at a time
-    COORDINATES_BETWEEN_SIGNALS = 1 << 27
+    COORDINATES_BETWEEN_SIGNALS = 1 << 25
 
 
 cdef enum Kernel:
