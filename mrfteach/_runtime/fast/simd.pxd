@@ -10,7 +10,7 @@ cdef extern from *:
     #if MRFTEACH_DISPATCH && defined(__x86_64__) && defined(__GLIBC__) && __GNUC__ >= 12
     #define MRFTEACH_CLONED 1
     #define HOT __attribute__((target_clones("default", "arch=x86-64-v3", "arch=x86-64-v4"), flatten))
-    #elif defined(__GNUC__)
+    #elif defined(__GNUC__) && !defined(__clang__)
     #define MRFTEACH_CLONED 0
     #define HOT __attribute__((flatten))
     #else
