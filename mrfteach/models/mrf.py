@@ -128,11 +128,13 @@ class MRF(Field):
     @derived
     def adjacency(self) -> Adjacency:
         """The edges sorted by node, as the kernels read them."""
-        ends = self.edges.ravel()
+        return interruptible(self._sort_arcs, self.edges.ravel())
+
+    def _sort_arcs(self, ends: NDArray[np.int32]) -> Adjacency:
         keys = ends.astype(np.int64) << 32 | np.arange(len(ends))  # sorting these is far quicker than a stable argsort
         if not self.edge_weights.all():
             keys = keys[np.repeat(self.edge_weights != 0, 2)]
-        keys = interruptible(np.sort, keys)
+        keys.sort()
         first, arcs = np.zeros(self.n_nodes + 1, np.int32), keys.astype(np.int32)
         np.cumsum(np.bincount(keys >> 32, minlength=self.n_nodes), out=first[1:])
         parts = first, ends.take(arcs ^ 1), arcs >> 1, (arcs & 1).astype(np.uint8)

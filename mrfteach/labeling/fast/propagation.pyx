@@ -8,7 +8,6 @@ few labels there are. `_core/fast/messages.pyx` has the arithmetic.
 
 import numpy as np
 
-from cython.parallel cimport prange, threadid
 from libc.math cimport INFINITY, fabs
 from libc.stdint cimport int32_t
 
@@ -17,6 +16,7 @@ from mrfteach._core.fast.messages cimport (
     to_weights,
 )
 from mrfteach._core.fast.quads cimport add, cheapest, lower, lowest, padded, total, without
+from mrfteach._core.fast.team cimport share_out
 from mrfteach._runtime.fast.machine cimport check_signals, threads_for
 from mrfteach._runtime.fast.simd cimport f64_in, f64_out, hot
 from mrfteach.labeling.fast.arcs cimport Graph, decode, energy_so_far, flat_messages, graph_of, inward
@@ -26,7 +26,7 @@ from ..._runtime.interrupts import in_parts
 
 cdef enum:
     BATCH = 256  # entries of the rows that are worked on together
-    BLOCK = 256  # nodes or arcs that a thread takes at a time
+    BLOCK = 256  # nodes or arcs that have one tally
 
 
 cdef struct Run:
@@ -36,6 +36,9 @@ cdef struct Run:
     double* beliefs
     int32_t* labels
     double damping, relative, absolute
+    Sender* senders  # this and the next for each thread
+    double* scratch
+    double* tallies  # for each block
 
 
 cdef struct Batch:
@@ -51,6 +54,13 @@ cdef struct Batch:
 
 cdef enum Job:
     SEND, GATHER, DECODE, ENERGY, BETHE_OF_NODES, BETHE_OF_EDGES
+
+
+cdef struct Round:
+    # A job on `count` nodes or arcs, of which the blocks first:last are now shared out.
+    const Run* run
+    Job job
+    Py_ssize_t count, first, last, shares
 
 
 cdef inline Py_ssize_t _blend(const Run* run, f64_in sent, f64_out messages, Py_ssize_t n) noexcept nogil:
@@ -182,27 +192,45 @@ cdef hot _work(Job job, const Run* run, Batch* batch) noexcept nogil:
     return _work_of(job, run, batch, batch.sender.width)
 
 
+cdef int _take_share(const void* given, Py_ssize_t share) noexcept nogil:
+    cdef const Round* blocks = <const Round*>given
+    cdef const Run* run = blocks.run
+    cdef Py_ssize_t width = run.senders.width, rows = max(2, BATCH // width & ~1), area = rows * width, block, last
+    cdef Py_ssize_t many = blocks.last - blocks.first, start = blocks.first + share * many // blocks.shares
+    cdef double* room = run.scratch + share * _scratch_size(width)
+    cdef Batch batch = Batch(0, 0, &run.senders[share], room, room + area, room + 2 * area, room + 3 * area, 0)
+    for block in range(start, blocks.first + (share + 1) * many // blocks.shares):
+        batch.first, batch.tally, last = block * BLOCK, 0, min(block * BLOCK + BLOCK, blocks.count)
+        while batch.first < last:
+            batch.count = min(rows, last - batch.first)
+            _work(blocks.job, run, &batch)
+            batch.first += batch.count
+        run.tallies[block] = batch.tally
+    return 0
+
+
+cdef inline Py_ssize_t _scratch_size(Py_ssize_t width) noexcept nogil:
+    return 8 * (BATCH + width)
+
+
 cdef class Propagation:
     cdef readonly object messages, beliefs, labels
     cdef readonly double energy
     cdef list held
     cdef Run run
-    cdef Senders senders
     cdef int threads
     cdef Py_ssize_t arcs
-    cdef double[::1] tallies
-    cdef double[:, ::1] rows
 
     def __init__(self, model, double temperature, start):
         cdef Py_ssize_t n = model.n_nodes, k = model.n_labels, width = padded(k)
         self.arcs = 2 * len(model.edges)
         self.threads = threads_for(0.5 * self.arcs * width)
-        self.senders = Senders(model, temperature, self.threads)
-        self.rows = aligned_rows(self.threads, 8 * (BATCH + width))
-        self.tallies = np.empty((n + self.arcs) // BLOCK + 1)
+        cdef Senders senders = Senders(model, temperature, self.threads)
+        scratch, tallies = aligned_rows(self.threads, _scratch_size(width)), np.empty((n + self.arcs) // BLOCK + 1)
+        self.run.senders, self.run.scratch, self.run.tallies = senders.each, first_entry(scratch), first_entry(tallies)
         edges, beliefs, messages = model.edges, aligned_rows(n, width), flat_messages(self.arcs, width)
         self.messages, self.beliefs = messages.reshape(-1, 2, width)[..., :k], beliefs[:, :k]
-        self.held, self.labels = [edges], np.empty(n, np.int32)
+        self.held, self.labels = [edges, senders, scratch, tallies], np.empty(n, np.int32)
         self.run.graph, self.run.origin = graph_of(model, self.held), <int32_t*>first_entry(edges)
         self.run.messages, self.run.beliefs = first_entry(messages), first_entry(beliefs)
         self.run.labels = <int32_t*>first_entry(self.labels)
@@ -212,40 +240,22 @@ cdef class Propagation:
 
     cdef double _total(self, Job job, Py_ssize_t count, int threads) except? -1:
         # The blocks are the same on any number of threads, and their tallies are added in order.
-        cdef Py_ssize_t k = self.senders.each.k, blocks = (count + BLOCK - 1) // BLOCK, first = 0, last, block
-        cdef Py_ssize_t between_signals = threads * (1 + 100_000 // (k * k + 50))
+        cdef Py_ssize_t k = self.run.senders.k, blocks = (count + BLOCK - 1) // BLOCK, block
+        cdef Round blocks_now = Round(&self.run, job, count, 0, 0, threads)
         cdef double whole = 0
         with nogil:
-            while first < blocks:
-                last = min(first + between_signals, blocks)
-                if threads == 1:
-                    for block in range(first, last):
-                        self._do(job, block, count, 0)
-                else:
-                    for block in prange(first, last, num_threads=threads, schedule="static"):
-                        self._do(job, block, count, threadid())
-                first = last
+            while blocks_now.last < blocks:
+                blocks_now.first = blocks_now.last
+                blocks_now.last = min(blocks_now.first + threads * (1 + 100_000 // (k * k + 50)), blocks)
+                share_out(_take_share, &blocks_now, threads, threads)
                 check_signals()
             for block in range(blocks):
-                whole += self.tallies[block]
+                whole += self.run.tallies[block]
         return whole
-
-    cdef void _do(self, Job job, Py_ssize_t block, Py_ssize_t count, int thread) noexcept nogil:
-        cdef Py_ssize_t width = self.senders.each.width, rows = max(2, BATCH // width & ~1), area = rows * width
-        cdef Py_ssize_t last = min(block * BLOCK + BLOCK, count)
-        cdef double* room = &self.rows[thread, 0]
-        cdef Batch batch = Batch(
-            block * BLOCK, 0, &self.senders.each[thread], room, room + area, room + 2 * area, room + 3 * area, 0
-        )
-        while batch.first < last:
-            batch.count = min(rows, last - batch.first)
-            _work(job, &self.run, &batch)
-            batch.first += batch.count
-        self.tallies[block] = batch.tally
 
     cdef _receive(self):
         self._total(GATHER, self.run.graph.n, self.threads)
-        if self.senders.each.temperature == 0:
+        if self.run.senders.temperature == 0:
             self._total(DECODE, self.run.graph.n, 1)
         self.energy = self.run.graph.floor + self._total(ENERGY, self.run.graph.n, self.threads)
 
