@@ -2,6 +2,7 @@
 
 import io
 import time
+import warnings
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -36,6 +37,9 @@ def run(topics: Sequence[str], *, image: Path | None, box: Sequence[int] | None,
             _check_replaceable(out / (topic + suffix))
     photo = _load(image or mt.datasets.FOLDER / DEFAULT_IMAGE, box or (None if image else DEFAULT_BOX))
     out.mkdir(parents=True, exist_ok=True)
+    if REFERENCE_ONLY:
+        print("This is a reference-only install, so the picture is small, and both columns time the reference.")
+        warnings.filterwarnings("ignore", "this is a reference-only install")
     cases = _small_cases(photo)
     print(f"{'topic':<10}{'small case':<28}{'reference':>12}{'fast':>11}{'speed-up':>10}  {'answers':<19}slide")
     for topic in topics:
@@ -54,8 +58,6 @@ def _load(path: Path, box: Sequence[int] | None) -> Photograph:
     shape = pixels.shape[:2]
     if shape != whole:
         print(f"{path.name} is {whole[1]} x {whole[0]}: scaled down to {shape[1]} x {shape[0]}.")
-    if REFERENCE_ONLY:
-        print("This install has no fast kernels, so the picture is small, and both columns time the reference.")
     if box is None:
         return Photograph(pixels)
     edges = np.multiply(check_box(box, whole), shape * 2) / (whole * 2)
