@@ -20,16 +20,12 @@ def stereo_pair() -> tuple[Pixels, Pixels, NDArray[np.int32]]:
     y, x = np.indices((rows, columns + margin))
     animal = np.zeros(y.shape, bool)
     animal[68:191, 20:170] = horse(max_side=150)
-    layers: list[
-        tuple[np.ndarray, np.ndarray, np.ndarray]
-    ] = [  # from far to near: where, how far it moves, and its paint
+    disc = (x - 215) ** 2 + (y - 85) ** 2 < 48**2
+    # From far to near: where a layer is, how far it moves, and its paint.
+    layers: list[tuple[np.ndarray, np.ndarray, np.ndarray]] = [
         (y >= 0, np.full(y.shape, 2), coins(max_side=300)[..., None] * np.array([0.75, 0.9, 1.0])),
         (y >= 140, 2 + (y - 130) // 10, coffee()[-rows:, -columns - margin :]),
-        (
-            (x - 215) ** 2 + (y - 85) ** 2 < 48**2,
-            np.full(y.shape, 10),
-            np.roll(coffee(max_side=300), (15, 70), axis=(0, 1)),
-        ),
+        (disc, np.full(y.shape, 10), np.roll(coffee(max_side=300), (15, 70), axis=(0, 1))),
         (animal, np.full(y.shape, 14), chelsea()[100:, 60:]),
     ]
     views, disparity = np.zeros((2, *y.shape, 3)), np.zeros(y.shape, np.int32)
