@@ -1,6 +1,5 @@
 """The Bayesian Interchange Format, as bnlearn, pgmpy, pyAgrum and JavaBayes write it."""
 
-import itertools
 import math
 import re
 from collections.abc import Iterator
@@ -14,6 +13,7 @@ from .text import MAX_TABLE_ENTRIES, FilePath, error_at, expected, text_of
 MARKS = frozenset("{}(),;|")
 GAP = r"(?:\s+|//[^\n]*|/\*.*?\*/)*+"
 TOKEN = re.compile(GAP + r'("[^"\n]*"|(?:[^\s{}(),;|"/]+|/(?![/*]))++|\S)', re.DOTALL)
+PLAIN = re.compile(r'[^{}();|"/]*')  # words and commas only, which can be split all at once
 # A property is free text, so it is passed over as a whole: it may hold marks, or the // of a web address.
 PROPERTY = re.compile(r'(?:"[^"]*"|[^;"\n])*+(?:;|\n\s*;?)')
 
@@ -24,7 +24,12 @@ def _words(tokens: list[str]) -> list[str]:
 
 def _phrases(tokens: list[str]) -> list[str]:
     """The words between two marks make one name."""
-    return [" ".join(words).strip('"') for mark, words in itertools.groupby(tokens, MARKS.__contains__) if not mark]
+    phrases, joined = list[str](), False
+    for token in tokens:
+        if token not in MARKS:
+            phrases.append(f"{phrases.pop()} {token}" if joined else token)
+        joined = token not in MARKS
+    return [phrase.strip('"') for phrase in phrases]
 
 
 class _Parser:
@@ -51,7 +56,10 @@ class _Parser:
 
     def until(self, closing: str, separators: str = ",") -> list[str]:
         """The words and separators before a closing mark."""
-        tokens = []
+        tokens, end = [], PLAIN.match(self.text, self.position).end()  # type: ignore[union-attr]
+        if self.text.startswith(closing, end):
+            plain, self.position = self.text[self.position : end], end + 1
+            return plain.replace(",", " , ").split()
         while (token := self.token()) != closing:
             if token is None or token in ('"', "/") or (token in MARKS and token not in separators):
                 raise self.error(expected(repr(closing), token))
@@ -142,11 +150,14 @@ class _Parser:
                     raise self.error(f"the probabilities of {child} sum to {sum(row):g} in a row, not to 1")
                 if rows.setdefault(first + r, row) is not row:
                     raise self.error(f"a row of {child} is given twice")
-        table = np.full((math.prod(shape), k), rows.pop(-1, math.nan))
-        table[list(rows)] = np.reshape(list(rows.values()), (-1, k))
-        if (missing := np.isnan(table[:, 0])).any():
-            labels = [self.states[name][a] for name, a in zip(parents, np.unravel_index(missing.argmax(), shape or 1))]
+        default = rows.pop(-1, None)
+        if default is None and len(rows) < math.prod(shape):
+            place = np.unravel_index(next(r for r in range(len(rows) + 1) if r not in rows), shape or 1)
+            labels = [self.states[name][a] for name, a in zip(parents, place)]
             raise self.error(f"the table of {child} has no row ({', '.join(labels)}), and no default")
+        table = np.full((math.prod(shape), k), default or 0.0)
+        if rows:
+            table[list(rows)] = list(rows.values())
         self.tables[child] = parents, table.reshape(*shape, k)
 
     def row_number(self, parents: list[str]) -> int:

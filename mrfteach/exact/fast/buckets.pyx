@@ -10,100 +10,16 @@ import numpy as np
 from libc.math cimport INFINITY
 from libc.string cimport memcpy, memset
 
-from mrfteach._core.fast.elementary cimport vector_exp, vector_log
-from mrfteach._core.fast.reductions cimport lowest_of, sum_of
+from mrfteach._core.fast.reductions cimport lowest_of
 from mrfteach._runtime.fast.machine cimport check_signals
-from mrfteach._runtime.fast.simd cimport f64_in, f64_out, hot
+from mrfteach.exact.fast.blocks cimport (
+    CONSTANT, CONTIGUOUS, SCATTERED, Table, gather, minimum, scatter, soften, to_joint, to_weights
+)
 
 
 cdef enum:
     BLOCK = 256  # separator states in a block, unless one node has more labels
     ENTRIES_BETWEEN_SIGNALS = 1 << 22
-
-
-cdef enum Pattern:  # how a table's entries lie along a block
-    CONSTANT
-    CONTIGUOUS
-    SCATTERED
-
-
-cdef struct Table:
-    Py_ssize_t start, size  # in the array of all entries
-    Py_ssize_t first_axis, end_axis  # in the arrays of all axes
-    Py_ssize_t next  # the next table of its bucket, or −1
-    Py_ssize_t label_stride  # of its bucket's node
-    Py_ssize_t block_start  # where the current block begins in it
-    Pattern pattern
-    double lowest
-
-
-cdef hot _gather(Table* table, f64_in source, const Py_ssize_t* places, Py_ssize_t n, f64_out row) noexcept nogil:
-    cdef Py_ssize_t s
-    cdef double lowest = table.lowest
-    if table.pattern == CONSTANT:
-        for s in range(n):
-            row[s] += source[0] - lowest
-    elif table.pattern == CONTIGUOUS:
-        for s in range(n):
-            row[s] += source[s] - lowest
-    else:
-        for s in range(n):
-            row[s] += source[places[s]] - lowest
-    return 0
-
-
-cdef hot _scatter(Table* table, f64_in row, const Py_ssize_t* places, Py_ssize_t n, f64_out target) noexcept nogil:
-    cdef Py_ssize_t s
-    if table.pattern == CONSTANT:
-        target[0] += sum_of(row, n)
-    elif table.pattern == CONTIGUOUS:
-        for s in range(n):
-            target[s] += row[s]
-    else:
-        for s in range(n):
-            target[places[s]] += row[s]
-    return 0
-
-
-cdef hot _minimum(f64_in block, Py_ssize_t k, Py_ssize_t n, f64_out lowest) noexcept nogil:
-    cdef Py_ssize_t a, s
-    memcpy(lowest, block, n * sizeof(double))
-    for a in range(1, k):
-        for s in range(n):
-            lowest[s] = min(lowest[s], block[a * n + s])
-    return 0
-
-
-cdef hot _to_weights(
-    f64_out block, Py_ssize_t k, Py_ssize_t n, f64_in lowest, double temperature, f64_out totals
-) noexcept nogil:
-    # Where every label is forbidden each gets the weight 1, which keeps NaN out and changes nothing.
-    cdef Py_ssize_t a, s
-    cdef double coldness = 1 / temperature, energy
-    memset(totals, 0, n * sizeof(double))
-    for a in range(k):
-        for s in range(n):
-            energy = block[a * n + s]
-            block[a * n + s] = vector_exp(0.0 if energy == lowest[s] else (lowest[s] - energy) * coldness)
-            totals[s] += block[a * n + s]
-    return 0
-
-
-cdef hot _soften(f64_in totals, Py_ssize_t n, double temperature, f64_out message) noexcept nogil:
-    cdef Py_ssize_t s
-    for s in range(n):
-        message[s] -= temperature * vector_log(totals[s])
-    return 0
-
-
-cdef hot _to_joint(f64_out block, Py_ssize_t k, Py_ssize_t n, f64_in separator, f64_out totals) noexcept nogil:
-    cdef Py_ssize_t a, s
-    for s in range(n):
-        totals[s] = separator[s] / totals[s]
-    for a in range(k):
-        for s in range(n):
-            block[a * n + s] *= totals[s]
-    return 0
 
 
 cdef class Buckets:
@@ -225,7 +141,7 @@ cdef class Buckets:
             table.block_start = self._place_of_labels(table)
             source = &self.entries[table.start + table.block_start]
             for a in range(self.k):
-                _gather(table, source + a * table.label_stride, places, self.n, &self.block[a * self.n])
+                gather(table, source + a * table.label_stride, places, self.n, &self.block[a * self.n])
             places, t = places + self.n, table.next
 
     cdef void _share_out_block(self, Py_ssize_t i) noexcept nogil:
@@ -237,7 +153,7 @@ cdef class Buckets:
         while t >= 0:
             table = &self.tables[t]
             for a in range(self.k):
-                _scatter(
+                scatter(
                     table, &self.block[a * self.n], places, self.n, sums + table.block_start + a * table.label_stride
                 )
             places, sums, t = places + self.n, sums + table.size, table.next
@@ -271,10 +187,10 @@ cdef class Buckets:
         for b in range(message.size // self.n):
             out = &self.entries[message.start + b * self.n]
             self._add_up_block(i)
-            _minimum(&self.block[0], self.k, self.n, out)
+            minimum(&self.block[0], self.k, self.n, out)
             if temperature:
-                _to_weights(&self.block[0], self.k, self.n, out, temperature, &self.totals[0])
-                _soften(&self.totals[0], self.n, temperature, out)
+                to_weights(&self.block[0], self.k, self.n, out, temperature, &self.totals[0])
+                soften(&self.totals[0], self.n, temperature, out)
             message.lowest = min(message.lowest, lowest_of(out, self.n))
             self._next_block(message)
         return constant + message.lowest
@@ -289,9 +205,9 @@ cdef class Buckets:
             used, t = used + self.tables[t].size, self.tables[t].next
         for b in range(message.size // self.n):
             self._add_up_block(i)
-            _minimum(&self.block[0], self.k, self.n, &self.lowest[0])
-            _to_weights(&self.block[0], self.k, self.n, &self.lowest[0], temperature, &self.totals[0])
-            _to_joint(&self.block[0], self.k, self.n, &self.entries[message.start + b * self.n], &self.totals[0])
+            minimum(&self.block[0], self.k, self.n, &self.lowest[0])
+            to_weights(&self.block[0], self.k, self.n, &self.lowest[0], temperature, &self.totals[0])
+            to_joint(&self.block[0], self.k, self.n, &self.entries[message.start + b * self.n], &self.totals[0])
             self._share_out_block(i)
             self._next_block(message)
         used, t = 0, self.first_table[i]

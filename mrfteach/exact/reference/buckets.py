@@ -5,11 +5,11 @@ on the later nodes that the bucket touches: the separator of i.
 """
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
 from ..._core.reference.draws import boltzmann
+from ..._core.reference.messages import soft_min
 from ..._runtime.checks import Floats
 from ...models.factor_graph import Factor
 
@@ -21,13 +21,6 @@ def combine(factors: Sequence[Factor], nodes: Sequence[int]) -> Floats:
         in_order = table.transpose([variables.index(i) for i in nodes if i in variables])
         total = total + in_order[tuple([slice(None) if i in variables else np.newaxis for i in nodes])]
     return total
-
-
-def soft_minimum(energies: Floats, temperature: float) -> Any:
-    """−T·log Σ_a exp(−E[a]/T) over the first axis. At T = 0 it is min_a E[a]."""
-    if temperature == 0:
-        return energies.min(axis=0)
-    return -temperature * np.logaddexp.reduce(-energies / temperature, axis=0)
 
 
 def marginal(joint: Floats, nodes: Sequence[int], kept: Sequence[int]) -> Floats:
@@ -53,7 +46,7 @@ class Buckets:
         for i, separator in enumerate(self.separators):
             if self.constants[i] == np.inf:
                 break
-            self._put(separator, soft_minimum(combine(self.buckets[i], (i, *separator)), temperature), i)
+            self._put(separator, soft_min(combine(self.buckets[i], (i, *separator)), temperature), i)
         return self.constants
 
     def _put(self, variables: tuple[int, ...], table: Floats, owner: int) -> None:

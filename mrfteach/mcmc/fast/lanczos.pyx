@@ -14,12 +14,13 @@ import numpy as np
 
 cimport cython
 from cython.parallel cimport prange, threadid
-from libc.float cimport DBL_EPSILON, DBL_MAX
+from libc.float cimport DBL_EPSILON
 from libc.math cimport copysign, fabs, sqrt
 
-from mrfteach._core.fast.elementary cimport vector_exp
+from mrfteach._core.fast.reductions cimport sum_of
 from mrfteach._runtime.fast.machine cimport check_signals, threads_for
 from mrfteach._runtime.fast.simd cimport f64_in, f64_out, hot
+from mrfteach.mcmc.fast.patterns cimport MOST_SITES, MOST_SLOTS, Cursor, Site, cached_pattern, next_row, set_label
 
 
 cdef extern from *:
@@ -39,31 +40,9 @@ cdef enum:
     LONGEST_ROW = 1024
     CHUNK = 8192  # states in a thread's piece of work. It is fixed, so sums do not depend on the number of threads
     DISTANT = 16384  # a move this long leaves the processor's cache, so its next row is asked for ahead of time
-    MOST_SLOTS = 64
     CACHE_ENTRIES = 131072  # for each site
-    MOST_SITES = 32
 
 cdef double LARGEST_LEAK = 1e-11  # it moves eigenvalues by its square
-
-
-cdef struct Site:
-    Py_ssize_t labels, stride
-    Py_ssize_t slots, cache  # how many patterns are kept (a power of two), and where in a thread's cache
-    Py_ssize_t key_stride[MOST_SITES]  # what a label of this site adds to the key of each site's pattern
-    const double* near  # [label, column]: the energy from the site's own cost and its inner neighbors
-    const double* far[MOST_SITES]  # [label, label of that outer site], or NULL if it is no neighbor
-
-
-cdef struct Cursor:
-    # A thread's place in the list of rows, and its scratch.
-    Py_ssize_t label[MOST_SITES]
-    Py_ssize_t key[MOST_SITES]
-    Py_ssize_t* tags
-    double* cache
-    double* weights
-    double* sums
-    const double** factors
-    const double** sources
 
 
 cdef object aligned_zeros(Py_ssize_t count):
@@ -165,14 +144,9 @@ cdef class Generator:
         self.tables.append(flat)
         return &flat[0]
 
-    cdef inline void set_label(self, Cursor* at, Py_ssize_t j, Py_ssize_t label) noexcept nogil:
-        cdef Py_ssize_t i, change = label - at.label[j]
-        at.label[j] = label
-        for i in range(MOST_SITES):
-            at.key[i] += change * self.sites[j].key_stride[i]
-
     cdef inline void seek(self, Cursor* at, int thread, Py_ssize_t row) noexcept nogil:
         cdef Py_ssize_t j
+        at.sites, at.outer, at.columns, at.width = self.sites, self.outer, self.columns, self.width
         at.tags, at.cache = &self.tags[thread, 0], &self.caches[thread, 0]
         at.weights, at.sums = &self.weights[thread, 0], &self.sums[thread, 0]
         at.factors = <const double**>&self.pointers[thread, 0]
@@ -180,75 +154,14 @@ cdef class Generator:
         for j in range(MOST_SITES):
             at.label[j] = at.key[j] = 0
         for j in range(self.outer):
-            self.set_label(at, j, row * self.columns // self.sites[j].stride % self.sites[j].labels)
-
-    cdef inline void next_row(self, Cursor* at) noexcept nogil:
-        cdef Py_ssize_t j
-        for j in reversed(range(self.outer)):
-            if at.label[j] + 1 < self.sites[j].labels:
-                self.set_label(at, j, at.label[j] + 1)
-                return
-            self.set_label(at, j, 0)
-
-    cdef inline void root_weights(self, Cursor* at, Site* site) noexcept nogil:
-        """weights[a] = exp(−(E(a) − lowest)/2) along the row, and after them 1/Σ weights²."""
-        cdef Py_ssize_t a, j, c, columns = self.columns
-        cdef double far
-        cdef double* weight
-        cdef double* lowest = at.sums + 2 * self.width
-        cdef double* scale = at.weights + site.labels * columns
-        for c in range(columns):
-            lowest[c], scale[c] = DBL_MAX, 0
-        for a in range(site.labels):
-            far, weight = 0, at.weights + a * columns
-            for j in range(self.outer):
-                if site.far[j] != NULL:
-                    far += site.far[j][a * self.sites[j].labels + at.label[j]]
-            for c in range(columns):
-                weight[c] = site.near[a * columns + c] + far
-                lowest[c] = min(lowest[c], weight[c])
-        for a in range(site.labels):
-            weight = at.weights + a * columns
-            for c in range(columns):
-                weight[c] = vector_exp(0.5 * (lowest[c] - weight[c]))
-                scale[c] += weight[c] * weight[c]
-        for c in range(columns):
-            scale[c] = 1 / max(scale[c], 1.0)
-
-    cdef inline void fill_pattern(self, Cursor* at, Py_ssize_t i, double* pattern) noexcept nogil:
-        """pattern[d] = √(P(own label)·P(own label + d)), and pattern[0] is the chance of leaving the own label."""
-        cdef Site* site = &self.sites[i]
-        cdef Py_ssize_t a, c, start = 0, own = at.label[i], columns = self.columns, run = min(site.stride, columns)
-        cdef const double* scale = at.weights + site.labels * columns
-        cdef const double* weight
-        cdef double* diagonal
-        self.root_weights(at, site)
-        for c in range(columns):
-            pattern[c] = 0
-        while start < columns:
-            for a in range(site.labels):
-                if a != own:
-                    weight, diagonal = at.weights + a * columns, pattern + (a - own) * self.width
-                    for c in range(start, start + run):
-                        diagonal[c] = weight[c] * scale[c] * at.weights[own * columns + c]
-                        pattern[c] += weight[c] * scale[c] * weight[c]
-            start, own = start + run, own + 1 if own + 1 < site.labels else 0
-
-    cdef inline const double* pattern(self, Cursor* at, Py_ssize_t i) noexcept nogil:
-        cdef Site* site = &self.sites[i]
-        cdef Py_ssize_t slot = at.key[i] & (site.slots - 1)
-        cdef double* middle = at.cache + site.cache + (slot * (2 * site.labels - 1) + site.labels - 1) * self.width
-        if at.tags[i * MOST_SLOTS + slot] != at.key[i]:
-            at.tags[i * MOST_SLOTS + slot] = at.key[i]
-            self.fill_pattern(at, i, middle)
-        return middle
+            set_label(at, j, row * self.columns // self.sites[j].stride % self.sites[j].labels)
 
     cdef inline void sum_moves(self, Cursor* at, const double* v, double* leaving) noexcept nogil:
         """at.sums = the moves into one row of v. The first step also adds up `leaving`; later ones pass NULL."""
         cdef Py_ssize_t i, c, d, top, count = 0
         cdef const double* pattern
         for i in range(self.n):
-            pattern, top = self.pattern(at, i), self.sites[i].labels - 1
+            pattern, top = cached_pattern(at, i), self.sites[i].labels - 1
             for d in range(-at.label[i] if i < self.outer else -top, top - at.label[i] + 1):
                 if d:
                     at.factors[count], at.sources[count] = pattern + d * self.width, v + d * self.sites[i].stride
@@ -266,14 +179,6 @@ cdef struct Step:
     double* w
     double scale, back
     bint first
-
-
-cdef inline double total_of(const double* values, Py_ssize_t count) noexcept nogil:
-    cdef double total = 0
-    cdef Py_ssize_t c
-    for c in range(count):
-        total += values[c]
-    return total
 
 
 cdef inline void combine_row(
@@ -300,8 +205,8 @@ cdef hot multiply_chunk(Generator L, Step step, Py_ssize_t chunk, int thread) no
         x = row * L.columns
         L.sum_moves(&at, step.v + x, &L.leaving[x] if step.first else NULL)
         combine_row(L.columns, step, &L.leaving[x], at.sums, step.v + x, step.w + x, products)
-        L.next_row(&at)
-    L.totals[chunk] = total_of(products, L.columns)
+        next_row(&at)
+    L.totals[chunk] = sum_of(products, L.columns)
     return 0
 
 
@@ -316,7 +221,7 @@ cdef hot subtract_chunk(Generator L, Step step, double amount, Py_ssize_t chunk,
         for c in range(L.columns):
             step.w[x + c] -= amount * step.v[x + c]
             squares[c] += step.w[x + c] * step.w[x + c]
-    L.totals[chunk] = total_of(squares, L.columns)
+    L.totals[chunk] = sum_of(squares, L.columns)
     return 0
 
 
@@ -328,14 +233,14 @@ cdef double multiply(Generator L, Step step) except? -1 nogil:
             multiply_chunk(L, step, chunk, threadid())
         check_signals()
         first = last
-    return total_of(&L.totals[0], L.chunks)
+    return sum_of(&L.totals[0], L.chunks)
 
 
 cdef double subtract(Generator L, Step step, double amount) noexcept nogil:
     cdef Py_ssize_t chunk
     for chunk in prange(L.chunks, num_threads=L.threads, schedule="static"):
         subtract_chunk(L, step, amount, chunk, threadid())
-    return total_of(&L.totals[0], L.chunks)
+    return sum_of(&L.totals[0], L.chunks)
 
 
 cdef void remove_root(const double[::1] root, double* v) noexcept nogil:
