@@ -24,9 +24,10 @@ def run_demo(options: Namespace) -> None:
 
 
 def run_course(options: Namespace) -> int:
-    lab = course.lab_command(options.folder) if options.open else None
+    if options.open:
+        course.check_lab()
     course.copy_course(options.folder, source=options.source, only=options.only, update=options.update)
-    return course.run_lab(lab) if lab else 0
+    return course.run_lab(options.folder) if options.open else 0
 
 
 def run_grade(options: Namespace) -> None:

@@ -98,18 +98,17 @@ def copy_course(folder: Path, *, source: Path | None = None, only: str | None = 
     print(f"The course is in {folder}. Open its lectures with `jupyter lab`, and run `pytest` in a sheet's folder.")
 
 
-def lab_command(folder: Path) -> list[str]:
-    """JupyterLab on a folder, in this very environment, so that its notebooks find mrfteach."""
+def check_lab() -> None:
     if importlib.util.find_spec("jupyterlab") is None:
         raise ValueError("--open needs JupyterLab: install mrfteach with its [lab] extra")
-    return [sys.executable, "-m", "jupyterlab", str(folder.resolve())]
 
 
-def run_lab(command: list[str]) -> int:
-    """Its terminals find `mrfteach` and `pytest`, even if this environment was never activated."""
+def run_lab(folder: Path) -> int:
+    """JupyterLab in this very environment. Its terminals start in `folder`, and find `mrfteach` and `pytest`."""
+    command = [sys.executable, "-P", "-m", "jupyterlab", str(folder.resolve())]
     path = os.pathsep.join([sysconfig.get_path("scripts"), *os.get_exec_path()])
     sys.stdout.flush()
-    with subprocess.Popen(command, env=os.environ | {"PATH": path}) as lab:
+    with subprocess.Popen(command, cwd=folder, env=os.environ | {"PATH": path}) as lab:
         while lab.returncode is None:
             with contextlib.suppress(KeyboardInterrupt):  # JupyterLab gets Ctrl-C too, and asks before it stops
                 lab.wait()

@@ -86,7 +86,7 @@ def test_work_is_never_overwritten_and_only_a_correction_is_put_beside_it(tmp_pa
 
 
 def test_open_starts_jupyterlab_on_the_finished_copy_with_the_commands_at_hand(tmp_path, source, monkeypatch):
-    ready = "os.path.exists(sys.argv[1] + '/lectures/01_a.ipynb') and shutil.which('pytest')"
+    ready = "os.path.samefile(sys.argv[1], '.') and os.path.exists('lectures/01_a.ipynb') and shutil.which('pytest')"
     stand_in = f"import os, shutil, sys; sys.exit(7 if {ready} else 1)"
     monkeypatch.setenv("PATH", "")
     monkeypatch.syspath_prepend(put(tmp_path / "path", {"jupyterlab.py": stand_in}))
