@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 lazy from scipy import fft, sparse
-lazy from scipy.sparse import linalg
+lazy from scipy.linalg import lapack
 
 from .._runtime import checks
 from .._runtime.checks import Floats
@@ -21,7 +21,7 @@ from .priors import DERIVATIVES, check_spacing, roughness
 
 MAX_ITERATIONS = 2000
 MAX_SOLVED_PIXELS = 2**22
-FACTORIZED_PIXELS = 2**12
+FACTORIZED_PIXELS = 2**11
 
 
 class Smoothed(Result):
@@ -124,6 +124,9 @@ def _normal_matrix(w: Floats, weight: float, order: int) -> Any:
 
 def _solve(f: Floats, w: Floats, weight: float, order: int) -> tuple[Floats, bool]:
     """(W + λ·DᵀD) u = W f by conjugate gradients, until the next correction is 1e-10 of the answer or lost in f."""
+    if f.shape[0] < f.shape[1]:  # short rows keep the matrix's band narrow
+        u, converged = _solve(f.T, w.T, weight, order)
+        return u.T, converged
     scale = max(weight, float(w.max()))
     matrix = interruptible(partial(_normal_matrix, weight=weight / scale, order=order), w / scale)
     precondition = interruptible(lambda _: _multigrid(matrix, *f.shape), f)
@@ -146,8 +149,7 @@ def _solve(f: Floats, w: Floats, weight: float, order: int) -> tuple[Floats, boo
 def _multigrid(matrix: Any, height: int, width: int) -> Callable[[Floats], Floats]:
     """A rough inverse: Jacobi steps remove the fine part of an error, and a grid of half the size the rest."""
     if height * width <= FACTORIZED_PIXELS or min(height, width) <= 4:
-        definite = matrix + sparse.diags_array(1e-15 * matrix.diagonal())  # if rounding has lost the data weights
-        return linalg.splu(definite.tocsc(), permc_spec="MMD_AT_PLUS_A", diag_pivot_thresh=0).solve
+        return _banded_solver(matrix)
     up = sparse.kron(_interpolation(height), _interpolation(width), format="csr")
     down, damping = up.T.tocsr(), 1.8 / abs(matrix).sum(axis=1)
     coarse = _multigrid(down @ (matrix @ up), height // 2 + 1, width // 2 + 1)
@@ -158,6 +160,18 @@ def _multigrid(matrix: Any, height: int, width: int) -> Callable[[Floats], Float
         return x + damping * (target - matrix @ x)
 
     return cycle
+
+
+def _banded_solver(matrix: Any) -> Callable[[Floats], Floats]:
+    """By LAPACK's banded LU, which wants the diagonals as rows, below as many again for its pivoting."""
+    entries = matrix.tocoo()
+    below = entries.row - entries.col
+    reach = int(np.abs(below).max())
+    band = np.zeros((3 * reach + 1, matrix.shape[0]), order="F")
+    band[2 * reach + below, entries.col] = entries.data
+    band[2 * reach] *= 1 + 1e-15  # if rounding has lost the data weights
+    factors, pivots, _ = lapack.dgbtrf(band, reach, reach, overwrite_ab=True)
+    return lambda target: lapack.dgbtrs(factors, reach, reach, target, pivots)[0]
 
 
 def _interpolation(n: int) -> Any:
