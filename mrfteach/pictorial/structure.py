@@ -197,8 +197,10 @@ class PictorialStructure(Frozen):
         `candidates` is a stack of K poses. Label a of node i is then the state ``candidates[a, i]``.
         """
         n = len(self.parts)
-        x = self.every_state() if candidates is None else self.check_poses(candidates).reshape(-1, n, 3)
-        checks.size("the dense tables (give fewer candidates)", n * len(x) ** 2, MAX_STATES)
+        given = None if candidates is None else self.check_poses(candidates).reshape(-1, n, 3)
+        labels = self.unary[0].size if given is None else len(given)
+        checks.size("the dense tables (give fewer candidates)", n * labels**2, MAX_STATES)
+        x = self.every_state() if given is None else given
         edges = [(parent, i) for i, parent in enumerate(self.parents) if i]
         tables = [self.spring_energy(i, x[None, :, i], x[:, None, parent]) for parent, i in edges]
         costs = self.unary[np.arange(n), x[..., 0], x[..., 1], x[..., 2]].T
