@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from .._runtime import checks
 from .._runtime.checks import Floats, Labels
+from .._runtime.interrupts import in_parts
 from ..models.grid import GridMRF, edge_mask
 from ..models.mrf import MAX_NODES, MRF
 
@@ -47,10 +48,11 @@ class Lattice:
     @cached_property
     def bonds(self) -> dict[int, tuple[int, int, float]]:
         """Each bond once, as (i, j, J). Bond i leaves site i to the right, and bond N + i downward."""
-        mask, n = np.moveaxis(edge_mask((self.rows, self.columns), 4, self.periodic), -1, 0), self.size
-        numbers = np.flatnonzero(mask).tolist()
-        couplings = np.broadcast_to(self.coupling, mask.shape)[mask].tolist()
-        return {b: (b % n, self._step(b % n, b // n, 1 - b // n), J) for b, J in zip(numbers, couplings)}
+        present = edge_mask((self.rows, self.columns), 4, self.periodic).reshape(-1, 2)
+        J = np.broadcast_to(self.coupling, (2, self.rows, self.columns)).reshape(2, -1).tolist()
+        across = {i: (i, self._step(i, 0, 1), J[0][i]) for i in range(self.size) if present[i, 0]}
+        down = {self.size + i: (i, self._step(i, 1, 0), J[1][i]) for i in range(self.size) if present[i, 1]}
+        return across | down
 
     def neighbors(self, i: int) -> Iterator[tuple[int, float]]:
         """(j, J) for the bonds of site i: to the left, to the right, upward and downward."""
@@ -95,8 +97,10 @@ def _check_coupling(coupling: ArrayLike, sides: tuple[int, ...], periodic: bool)
     if given.shape != expected:
         raise ValueError(f"coupling must be a number or have the shape {expected}, not {given.shape}")
     mask = edge_mask(sides, 4, periodic) if len(sides) == 2 else edge_mask((1, *sides), 4, periodic)[0, :, 0]
-    bonds = checks.finite_array("coupling", np.where(mask, given, 0))
-    return np.array([bonds[..., 0], bonds[..., 1]] if len(sides) == 2 else [[bonds], [np.zeros_like(bonds)]])
+    bonds = checks.finite_array("coupling", in_parts(lambda i: np.where(mask[i], given[i], 0), np.empty(expected)))
+    planes = np.zeros((2, *(1, *sides)[-2:]))
+    in_parts(lambda i: bonds[i], np.moveaxis(planes, 0, -1) if len(sides) == 2 else planes[0, 0])
+    return planes
 
 
 def check_spins(name: str, value: ArrayLike) -> Spins:

@@ -182,7 +182,10 @@ def _products(spins: Spins, axis: int, farthest: int, periodic: bool) -> Floats:
     side = spins.shape[axis]
     lines = np.moveaxis(spins, axis, -1).reshape(len(spins), -1, side)
     length = side if periodic else fft.next_fast_len(side + farthest, real=True)
-    spectrum = fft.rfft(lines, length).view(float)
-    power = np.einsum("dlk,dlk->dk", spectrum, spectrum).reshape(len(spins), -1, 2).sum(axis=-1)
+    power = np.zeros((len(spins), length // 2 + 1))
+    for some in np.array_split(lines, min(lines.shape[1], 1 + lines.size // (2 * SPINS_AT_ONCE)), axis=1):
+        parts = fft.rfft(some, length).view(float)
+        squares = np.einsum("dlk,dlk->dk", parts, parts)
+        power += squares[:, ::2] + squares[:, 1::2]
     sums = np.rint(fft.irfft(power, length)[:, : farthest + 1])
     return sums / (lines.shape[1] * (side if periodic else side - np.arange(farthest + 1)))

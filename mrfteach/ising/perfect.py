@@ -55,11 +55,16 @@ def exact_sample(
         As for `mt.ising.model`.
     temperature : number
     max_sweeps : int, optional
-        How far back to go before giving up with a RuntimeError: by default 2²⁰ sweeps, or 2³⁵ updates if that is less.
-        Below Tc and with no field, the time needed grows exponentially with the side. Raise the limit and keep the
-        seed: trying other seeds until one succeeds would favor the states that are quick to reach.
+        How far back to go: by default 2²⁰ sweeps, or 2³⁵ updates if that is less.
     rng, backend, progress
         As for `mt.ising.sample`.
+
+    Raises
+    ------
+    RuntimeError
+        If the chains have not met from `max_sweeps` back. Below Tc and with no field, the time needed grows
+        exponentially with the side. Raise the limit and keep the seed: trying other seeds until one succeeds would
+        favor the states that are quick to reach.
 
     Examples
     --------
@@ -83,8 +88,9 @@ def exact_sample(
             return draw
         if sweeps == limit:
             raise RuntimeError(
-                f"the chains from all up and all down had not met after {limit:,} sweeps; raise max_sweeps or the "
-                "temperature, or use mt.ising.sample with method='swendsen-wang', which is quick below Tc too"
+                f"the chains from all up and all down had not met after {limit:,} sweeps. Raise max_sweeps and keep "
+                "rng (trying other seeds would bias the draw), or use mt.ising.sample with method='swendsen-wang', "
+                "which is quick below Tc too"
             )
         sweeps = min(2 * sweeps, limit)
 

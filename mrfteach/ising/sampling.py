@@ -1,6 +1,5 @@
 """Markov chain samplers of the Ising model."""
 
-from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -110,14 +109,14 @@ def sample(
     spins, trace = _start(lattice, init, stream), np.empty((2, sweeps))
 
     def advance(first: int, count: int) -> None:
-        batch = slice(first, first + count)
+        T = temperatures[first : first + count]
         if method == "wolff":
-            run = partial(kernel.wolff, moves=_wolff_moves(lattice, temperatures[batch], clusters))
+            totals = kernel.wolff(lattice, spins, stream, first, T, _wolff_moves(lattice, T, clusters))
         elif method == "swendsen-wang":
-            run = kernel.swendsen_wang
+            totals = kernel.swendsen_wang(lattice, spins, stream, first, T)
         else:
-            run = partial(kernel.run, method=str(method), scan=str(scan))
-        trace[:, batch] = run(lattice, spins, stream, first, temperatures[batch]).T
+            totals = kernel.run(lattice, spins, stream, first, T, str(method), str(scan))
+        trace[:, first : first + count] = totals.T
 
     done = watch.drive(advance, sweeps, lambda: spins.reshape(lattice.shape), unit="sweep")
     energies, magnetizations = trace[:, : done.steps]

@@ -9,8 +9,7 @@ from .._runtime import checks
 from .._runtime.backend import Backend, load_kernel
 from .._runtime.streams import Stream
 from ..models.mrf import MRF, check_model
-from .reference.updates import entropy
-from .support import check_marginals, clashes, without_forbidden_pairs
+from .support import check_marginals, clashes, entropy_in_parts, without_forbidden_pairs
 
 
 def free_energy(model: MRF, marginals: ArrayLike, *, temperature: float = 1.0, backend: Backend = "fast") -> float:
@@ -32,7 +31,7 @@ def free_energy(model: MRF, marginals: ArrayLike, *, temperature: float = 1.0, b
         if (clashes(model, q > 0, edges, 0) & (q > 0)[model.edges[edges, 0]]).any():
             return np.inf
     state = kernel.Marginals(without_forbidden_pairs(model), tiling_of(model, backend), q, 0, Stream((0, 0)))
-    return float(state.mean_energy() - temperature * entropy(state.read()[0]))
+    return float(state.mean_energy() - temperature * entropy_in_parts(state.read()[0]))
 
 
 def kl_divergence(model: MRF, marginals: ArrayLike, *, temperature: float = 1.0, backend: Backend = "fast") -> float:

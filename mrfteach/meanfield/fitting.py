@@ -15,8 +15,7 @@ from .._runtime.driver import Callback, Watch
 from .._runtime.results import Result
 from .._runtime.streams import Rng, Stream
 from ..models.mrf import MRF, check_model
-from .reference.updates import entropy
-from .support import starting_point, without_forbidden_pairs
+from .support import entropy_in_parts, starting_point, without_forbidden_pairs
 
 type Method = Literal["cccp", "coordinate", "parallel", "gradient"]
 
@@ -115,7 +114,7 @@ def fit(
     mean_energies = np.array([*descent.energies_before, q.mean_energy()])
     trace = mean_energies[1:] - temperatures * np.array(descent.entropies)
     last = float(temperatures[-1] if run.steps else given)
-    free_energy = float(trace[-1] if run.steps else mean_energies[0] - last * entropy(marginals))
+    free_energy = float(trace[-1] if run.steps else mean_energies[0] - last * entropy_in_parts(marginals))
     marginals, labels = marginals.reshape(model.unary.shape), labels.reshape(model.shape)
     return MeanField(
         marginals, labels, free_energy, trace, temperatures, -free_energy / last, run.converged, run.history

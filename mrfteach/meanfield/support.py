@@ -7,7 +7,9 @@ from .._core.start import start_labels
 from .._core.tiling import Tiling
 from .._runtime import checks
 from .._runtime.checks import Floats
+from .._runtime.interrupts import PART, in_parts
 from ..models.mrf import MRF
+from .reference.updates import entropy
 
 
 def check_marginals(model: MRF, marginals: ArrayLike, name: str) -> Floats:
@@ -16,7 +18,8 @@ def check_marginals(model: MRF, marginals: ArrayLike, name: str) -> Floats:
     if given.shape not in (model.unary.shape, model.node_costs.shape):
         if given.shape not in (model.shape, (model.n_nodes,)):
             raise ValueError(f"{name} must be marginals {model.unary.shape} or labels {model.shape}, not {given.shape}")
-        return 1.0 * (model.check_labels(given, name)[:, None] == np.arange(model.n_labels))
+        x, labels = model.check_labels(given, name), np.arange(model.n_labels)
+        return in_parts(lambda nodes: x[nodes, None] == labels, np.empty(model.node_costs.shape))
     q = checks.finite_array(name, given)
     if q.min() < 0:
         checks.refuse(name, q, q < 0, "a probability")
@@ -24,6 +27,11 @@ def check_marginals(model: MRF, marginals: ArrayLike, name: str) -> Floats:
     totals = (q @ np.ones(model.n_labels)).reshape(model.shape)
     checks.refuse(f"the sum of {name}", totals, np.abs(totals - 1) > 1e-3, "1")
     return q
+
+
+def entropy_in_parts(q: Floats) -> float:
+    """H, a few nodes at a time, so that Ctrl-C is heard."""
+    return sum(map(entropy, np.array_split(q, 1 + q.size // PART)))
 
 
 def without_forbidden_pairs(model: MRF) -> MRF:

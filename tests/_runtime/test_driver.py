@@ -35,6 +35,13 @@ def test_steps_go_in_batches():
     assert counter.batches < 1000
 
 
+def test_slow_steps_still_go_in_the_least_batch(monkeypatch):
+    monkeypatch.setattr("mrfteach._runtime.driver.BATCH_SECONDS", 0)
+    counter = Counter()
+    Watch().drive(counter.advance, 20, lambda: counter.value, least_batch=8)
+    assert (counter.value[0], counter.batches) == (20, 3)
+
+
 def test_history_has_every_kth_state():
     assert Counter().run(10, keep_every=3).history.tolist() == [[3], [6], [9]]
     assert Counter().run(2, keep_every=3).history.shape == (0, 1)

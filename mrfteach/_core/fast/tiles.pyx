@@ -20,7 +20,7 @@ from mrfteach._runtime.fast.simd cimport hot
 cdef enum:
     DEPTH = 8  # steps that travel together
     STRIDE = 16  # places that a stage takes before the next has its turn
-    NANOSECONDS_BETWEEN_SIGNALS = 30_000_000
+    PATIENCE = 15_000_000  # nanoseconds between two looks for Ctrl-C, if memory keeps up
 
 
 cdef struct Wave:
@@ -32,6 +32,7 @@ cdef struct Wave:
     Py_ssize_t reach  # how many places away a tile's neighbors can be
     Py_ssize_t tallies_per_step
     double tile_time  # in nanoseconds, roughly
+    double patience
     double* unheard  # the time since the last look for Ctrl-C
 
 
@@ -82,7 +83,7 @@ cdef int _send(const Wave* wave, double[:, ::1] scratch) except -1 nogil:
     # Cuts the wave into pieces: one for each thread, or more if that many would keep Ctrl-C waiting.
     cdef double time = wave.tile_time * wave.length * wave.colors * wave.stages / wave.turns
     cdef Py_ssize_t threads = min(threads_for(time), scratch.shape[0]), count
-    cdef Py_ssize_t pieces = threads * <Py_ssize_t>ceil(time / threads / <double>NANOSECONDS_BETWEEN_SIGNALS)
+    cdef Py_ssize_t pieces = threads * <Py_ssize_t>ceil(time / threads / wave.patience)
     pieces = max(min(pieces, wave.length // max(2 * (wave.stages - 1) * wave.reach, 1)), 1)
     cdef Py_ssize_t seams = pieces - 1 if wave.stages > 1 else 0
     cdef Round now = Round(wave, 0, pieces, &scratch[0, 0], scratch.shape[1])
@@ -91,7 +92,7 @@ cdef int _send(const Wave* wave, double[:, ::1] scratch) except -1 nogil:
         share_out(_piece, &now, count, <int>count)
         now.first += count
         wave.unheard[0] += time / pieces
-        if wave.unheard[0] > NANOSECONDS_BETWEEN_SIGNALS / 2:
+        if wave.unheard[0] > wave.patience / 2:
             wave.unheard[0] = 0
             check_signals()
     return 0
@@ -105,7 +106,7 @@ cdef Py_ssize_t _over_grid(
     wave.turns = wave.colors if in_turn else 1
     wave.reach = (wave.first.tile.start + LANES - 1) // LANES  # the margin before the first tile is just that wide
     cdef Py_ssize_t span = 2 * wave.turns * wave.reach
-    cdef double affordable = 3 * NANOSECONDS_BETWEEN_SIGNALS / (span * wave.colors * wave.tile_time)
+    cdef double affordable = 4 * wave.patience / (span * wave.colors * wave.tile_time)
     while depth > 1 and (2 * depth * span > wave.length or depth * depth > affordable):
         depth -= 1
     wave.stages = depth * wave.turns
@@ -176,8 +177,8 @@ cdef class Tiles:
         result = np.zeros((steps, 3))
         cdef double[:, ::1] totals = result
         cdef Visit first = Visit(job, &self.layout, self.tiles, 0, NULL, self.tallies)
-        cdef double unheard = 0
-        cdef Wave wave = Wave(visitor, first, 0, 1, 1, 1, 0, self.n_tiles, 0, &unheard)
+        cdef double unheard = 0, patience = PATIENCE // (4 if steps == 1 else 1)  # a lone pass may touch fresh memory
+        cdef Wave wave = Wave(visitor, first, 0, 1, 1, 1, 0, self.n_tiles, 0, patience, &unheard)
         cdef Py_ssize_t step, taken
         wave.tile_time = self.nanoseconds * self.layout.slots / self.n_tiles
         with nogil:

@@ -155,11 +155,15 @@ cdef int _find_clusters(Move* move, int8_t* wishes, int32_t* parent) except -1 n
     return 0
 
 
-cdef void _sum_fields(const Grid* grid, int32_t* parent, double* b) noexcept nogil:
+cdef int _sum_fields(Move* move, int32_t* parent, double* b) except -1 nogil:
+    cdef Grid grid = move.grid
     cdef Py_ssize_t i
     for i in range(grid.rows * grid.columns):
         parent[i], b[i] = parent[parent[i]], 0
-        b[parent[i]] += field_at(grid, i) * grid.spins[i]
+        b[parent[i]] += field_at(&grid, i) * grid.spins[i]
+        if i % CHUNK == 0:
+            _count_work(move, min(grid.rows * grid.columns, CHUNK))
+    return 0
 
 
 cdef hot _flip_clusters(
@@ -197,7 +201,7 @@ def swendsen_wang(lattice, int8_t[::1] spins, stream, uint64_t first, const doub
             move.step, move.beta = first + t, 1 / temperatures[t]
             _find_clusters(&move, &wishes[0], &parent[0])
             if in_field:
-                _sum_fields(&move.grid, &parent[0], &b[0])
+                _sum_fields(&move, &parent[0], &b[0])
             for k in range(chunks_in(sites, CHUNK)):
                 i = k * CHUNK
                 _flip_clusters(&move, &parent[0], &b[0] if in_field else NULL, i, min(sites - i, CHUNK), &signs[0])

@@ -5,7 +5,7 @@ serves 16 sites; the other bits are made for about one toss in 65,536 (tosses.px
 vector loops:
 
 - Checkerboard. Sites of one color do not touch, and each pair of bytes holds one of either color. So the lattice, as it
-  is stored, is a vector of 16-bit lanes with one site to update in each.
+  is stored, is a vector of 16-bit lanes with one site to update in each (pairs.pxd).
 - Systematic. A site waits only for its left neighbor, so its level is found beforehand for both values of that spin.
 - Random. The sites and their neighbors' places are worked out ahead, which leaves a loop with no branch to guess.
 
@@ -15,19 +15,21 @@ The first and last columns, and tosses too close to call, take the plain route, 
 import numpy as np
 
 from libc.stdint cimport int8_t, int32_t, uint16_t, uint64_t
-from libc.string cimport memcpy, memset
+from libc.string cimport memset
 
-from mrfteach._core.fast.lanes cimport fetch, fetch_line
+from mrfteach._core.fast.lanes cimport fetch_line
 from mrfteach._core.fast.team cimport share_out
 from mrfteach._runtime.fast.machine cimport check_signals, threads_for
-from mrfteach._runtime.fast.simd cimport hot, i8_out
+from mrfteach._runtime.fast.simd cimport hot
 from mrfteach._runtime.fast.threefry cimport fill_uniforms, key_of
 from mrfteach.ising.fast.energy cimport grid_of, measure
 from mrfteach.ising.fast.grid cimport Neighbors, chunks_in, neighbors_of
+from mrfteach.ising.fast.pairs cimport update_pairs
 from mrfteach.ising.fast.tosses cimport (
-    LANES,
+    CHUNK,
     PIECE,
     SITES,
+    WORDS,
     Piece,
     Sweep,
     closeness,
@@ -43,108 +45,16 @@ from mrfteach.ising.fast.tosses cimport (
 
 
 cdef enum:
-    CHUNK = 2048  # tosses that are made at once
-    WORDS = 544  # hold their leading bits, and a vector of blocks to spare
-    BOTH_BYTES = 0xFFFF
     SHORTEST = 24  # a shorter stretch of a row is quicker site by site
 
 
-# Checkerboard. Pair k is the sites 2k and 2k + 1, and its site of a color is that color's toss number k.
-
-cdef struct Pairs:
-    uint16_t[CHUNK + LANES] levels
-    uint16_t[CHUNK + LANES] kept  # the byte that is of the other color; both, if the site is left for the plain route
-    int32_t[CHUNK] row, column  # of the sites so left
-    Py_ssize_t left_over
-
-
-cdef inline Py_ssize_t _site_in(Py_ssize_t pair, int color, Py_ssize_t width) noexcept nogil:
-    return 2 * pair + ((color + (0 if width & 1 else 2 * pair // width)) & 1)
-
-
-cdef inline void _leave_over(Pairs* pairs, Py_ssize_t k, Py_ssize_t row, Py_ssize_t column) noexcept nogil:
-    pairs.kept[k], pairs.row[pairs.left_over], pairs.column[pairs.left_over] = BOTH_BYTES, row, column
-    pairs.left_over += 1
-
-
-cdef inline void _prepare_pairs(
-    const Sweep* w, int color, Py_ssize_t first, Py_ssize_t count, Pairs* pairs
-) noexcept nogil:
-    cdef Py_ssize_t width = w.grid.columns, site = _site_in(first, color, width)
-    cdef Py_ssize_t row = site // width, column = site % width, k = 0, taken, j
-    cdef uint16_t kept
-    pairs.left_over = 0
-    while k < count:
-        if column == 0 or column == width - 1:
-            _leave_over(pairs, k, row, column)
-            taken = 1
-        else:
-            taken = min((width - column) >> 1, count - k, PIECE)
-            find_levels(w, piece_at(w, row, column, taken), pairs.levels + k)
-            kept = 0x00FF if (row * width + column) & 1 else 0xFF00
-            for j in range(whole_lanes(taken)):
-                pairs.kept[k + j] = kept
-        k, column = k + taken, column + 2 * taken
-        while column >= width:
-            row, column = row + 1, (row + 1 + color) & 1
-
-
-cdef inline uint16_t _closest(
-    const uint16_t* levels, const char* leading, uint16_t margin, Py_ssize_t count
-) noexcept nogil:
-    cdef uint16_t closest = 0xFFFF
-    cdef Py_ssize_t k
-    for k in range(count):
-        closest = min(closest, closeness(lane(leading, k), levels[k], margin))
-    return closest
-
-
-cdef inline void _leave_close_calls(
-    const Sweep* w, int color, Py_ssize_t first, Py_ssize_t count, const char* leading, Pairs* pairs
-) noexcept nogil:
-    # They are rare, so the search narrows from the whole chunk to a few vectors, and only then to single tosses.
-    cdef uint16_t margin = not w.tabled
-    cdef Py_ssize_t part, start, k, site
-    if _closest(pairs.levels, leading, margin, count) > 2 * margin:
-        return
-    for part in range(chunks_in(count, 2 * LANES)):
-        start = part * 2 * LANES
-        if _closest(pairs.levels + start, leading + 2 * start, margin, min(2 * LANES, count - start)) <= 2 * margin:
-            for k in range(start, min(start + 2 * LANES, count)):
-                if closeness(lane(leading, k), pairs.levels[k], margin) <= 2 * margin and pairs.kept[k] != BOTH_BYTES:
-                    site = _site_in(first + k, color, w.grid.columns)
-                    _leave_over(pairs, k, site // w.grid.columns, site % w.grid.columns)
-
-
-cdef inline void _toss_pairs(const Pairs* pairs, const char* leading, Py_ssize_t count, i8_out spins) noexcept nogil:
-    cdef uint16_t tossed, pair
-    cdef Py_ssize_t k
-    for k in range(count):
-        tossed = -(lane(leading, k) >= pairs.levels[k]) | 0x0101
-        pair = (lane(spins, k) & pairs.kept[k]) | (tossed & ~pairs.kept[k])
-        memcpy(spins + 2 * k, &pair, 2)
-
+# Checkerboard
 
 cdef hot _update_rows(Sweep w, int color, Py_ssize_t top, Py_ssize_t bottom) noexcept nogil:
-    cdef Py_ssize_t width = w.grid.columns, sites = w.grid.rows * width, earlier = color * ((sites + 1) // 2)
-    cdef Py_ssize_t first = (top * width + 1 - color) // 2, end = (bottom * width + 1 - color) // 2
-    cdef Py_ssize_t count, below, site, k
-    cdef uint64_t[WORDS] words
-    cdef const char* leading
-    cdef Pairs pairs
+    cdef Py_ssize_t first = (top * w.grid.columns + 1 - color) // 2, end = (bottom * w.grid.columns + 1 - color) // 2
     while first < end:
-        count = min(end - first, CHUNK)
-        below = min(2 * first + width, sites)
-        fetch(w.grid.spins + below, min(2 * count, sites - below))  # they arrive while the random bits are made
-        leading = leading_bits(&w, earlier + first, count, words)
-        _prepare_pairs(&w, color, first, count, &pairs)
-        _leave_close_calls(&w, color, first, count, leading, &pairs)
-        # An odd number of sites leaves half a pair at the end. Its site is in the last column, so it is left over.
-        _toss_pairs(&pairs, leading, min(count, sites // 2 - first), w.grid.spins + 2 * first)
-        for k in range(pairs.left_over):
-            site = pairs.row[k] * width + pairs.column[k]
-            update_site(&w, pairs.row[k], pairs.column[k], earlier + (site >> 1), lane(leading, (site >> 1) - first))
-        first += count
+        update_pairs(&w, color, first, min(end - first, CHUNK))
+        first += CHUNK
     return 0
 
 
@@ -173,6 +83,11 @@ cdef void _checkerboard_sweep(const Sweep* w, int threads) noexcept nogil:
 
 # Systematic and random scans
 
+cdef inline int8_t _outcome(uint16_t leading, uint16_t level, uint16_t margin) noexcept nogil:
+    # The new spin, or 0 if the toss is too close to call.
+    return (1 if leading < level else -1) & -(closeness(leading, level, margin) > <uint16_t>(2 * margin))
+
+
 cdef inline void _update_stretch(
     const Sweep* w, Py_ssize_t row, Py_ssize_t column, Py_ssize_t count, const char* leading
 ) noexcept nogil:
@@ -180,8 +95,8 @@ cdef inline void _update_stretch(
     cdef Py_ssize_t site = row * w.grid.columns + column, j
     cdef int8_t* spins = w.grid.spins + site
     cdef uint16_t[2][2][PIECE] halves  # the levels by [left neighbor is +1][j mod 2][j // 2]
-    cdef int8_t[2][2 * PIECE] outcomes  # the new spin by [left neighbor is +1][j], or 0 if too close to call
-    cdef uint16_t margin = not w.tabled, level
+    cdef int8_t[2][2 * PIECE] outcomes  # by [left neighbor is +1][j]
+    cdef uint16_t margin = not w.tabled
     cdef int up, odd, spin = w.grid.spins[site - 1], if_up, if_down
     cdef Piece p
     for up in range(2):
@@ -191,10 +106,7 @@ cdef inline void _update_stretch(
             find_levels(w, p, halves[up][odd])
         for j in range(whole_lanes((count + 1) >> 1)):
             for odd in range(2):
-                level = halves[up][odd][j]
-                outcomes[up][2 * j + odd] = (1 if lane(leading, 2 * j + odd) < level else -1) & (
-                    (closeness(lane(leading, 2 * j + odd), level, margin) <= <uint16_t>(2 * margin)) - 1
-                )
+                outcomes[up][2 * j + odd] = _outcome(lane(leading, 2 * j + odd), halves[up][odd][j], margin)
     for j in range(count):
         if_down, if_up = outcomes[0][j], outcomes[1][j]
         spin = if_up ^ ((if_up ^ if_down) & spin >> 1)  # no branch: spin >> 1 is 0 for +1, and all ones for −1

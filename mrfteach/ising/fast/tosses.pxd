@@ -15,6 +15,8 @@ cdef enum:
     SCALE = 65536
     LANES = 32  # vector loops run on to a multiple of this, and their surplus is thrown away
     PIECE = 512  # the most sites in a Piece
+    CHUNK = 2048  # tosses that are made at once
+    WORDS = 544  # hold their leading bits, and a vector of blocks to spare
 
 cdef enum:  # the channels of the random stream
     LEADING, REMAINDER, SITES
