@@ -9,6 +9,16 @@ from PIL import Image
 import mrfteach as mt
 
 
+def checkerboards(side: int, fields: bool) -> Any:
+    """Spins, E and M on long tori. Threads cut them differently as their sides are odd or even."""
+    rows, columns, rng, results = side // 4 * 2, side // 2 * 6 + 40, np.random.default_rng(0), []
+    for shape in (rows + 1, columns + 1), (rows, columns + 1), (rows, columns):
+        options: dict[str, Any] = {"field": rng.normal(size=shape), "method": "metropolis"} if fields else {}
+        run = mt.ising.sample(shape, 3, temperature=2.3, rng=1, **options)
+        results += [run.spins.ravel(), run.energies, run.magnetizations]
+    return np.concatenate(results)
+
+
 def workloads(side: int, spins: int = 12) -> dict[str, Callable[[], Any]]:
     """Each gives an array. The picture is a few pixels off square, so that no vector width divides it."""
     shape, rng = (side + 1, side + 3), np.random.default_rng(0)
@@ -23,7 +33,8 @@ def workloads(side: int, spins: int = 12) -> dict[str, Callable[[], Any]]:
     figure = mt.pictorial.human(side / 2)
     poses = mt.pictorial.PictorialStructure(figure, rng.random((len(figure), 8, side // 6, side // 6)), spacing=6)
     return {
-        "ising gibbs": lambda: mt.ising.sample(shape, 6, temperature=2.3, field=gray, rng=0).spins,
+        "ising gibbs": lambda: checkerboards(side, fields=False),
+        "ising metropolis": lambda: checkerboards(side, fields=True),
         "swendsen-wang": lambda: mt.ising.sample(shape, 3, temperature=2.3, method="swendsen-wang", rng=0).spins,
         "gibbs": lambda: mt.labeling.gibbs(five, 4, rng=0).marginals,
         "icm": lambda: mt.labeling.icm(five, max_iter=4).labels,
@@ -38,6 +49,7 @@ def workloads(side: int, spins: int = 12) -> dict[str, Callable[[], Any]]:
         "mean field": lambda: mt.meanfield.fit(five, max_iter=4).marginals,
         "perturb": lambda: mt.perturb.sample(two, 8, rng=0).samples,
         "sum-product": lambda: mt.trees.sum_product(chain).sample(2, rng=0),
+        "one posterior sample": lambda: mt.trees.sum_product(chain).sample(rng=0),
         "max-product": lambda: mt.trees.max_product(chain).labels,
         "spectral gap": lambda: mt.mcmc.spectral_gap(small, temperature=2),
         "elimination": lambda: mt.exact.infer(strip).marginals,

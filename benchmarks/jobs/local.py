@@ -67,7 +67,7 @@ def icm(side):
 
 
 for k in 2, 8:
-    add("Potts Gibbs", f"256², K = {k}, 50 sweeps", partial(potts_gibbs, 256, k, 50), target=3)
+    add("Potts Gibbs", f"256², K = {k}, 50 sweeps", partial(potts_gibbs, 256, k, 50), target=3, threaded=True)
 add("Potts Gibbs", "32², K = 4, 50 sweeps", partial(potts_gibbs, 32, 4, 50))
 add("Potts Gibbs", "800², K = 4, 50 sweeps", partial(potts_gibbs, 800, 4, 50), threaded=True)
 for side in 32, 160, 512:
