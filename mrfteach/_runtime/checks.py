@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from .interrupts import LARGE_COPY, interruptible
+
 type Floats = NDArray[np.float64]
 type Labels = NDArray[np.int32]
 
@@ -101,18 +103,27 @@ def real_array(name: str, value: ArrayLike) -> NDArray[Any]:
     return array if array.flags.aligned else array.copy()  # one that came through a pipe or a socket may not be
 
 
+def _floats(name: str, value: ArrayLike, copy: bool) -> tuple[Floats, bool]:
+    """A C-ordered float64 array, and whether it holds anything but numbers up to `LARGEST` in size."""
+
+    def convert(given: NDArray[Any]) -> tuple[Floats, bool]:
+        array = np.array(given, np.float64, order="C", copy=copy or None)
+        return array, bool(array.size) and not (array.min() >= -LARGEST and array.max() <= LARGEST)
+
+    return interruptible(convert, real_array(name, value), LARGE_COPY)
+
+
 def finite_array(name: str, value: ArrayLike, *, copy: bool = False) -> Floats:
     """A C-ordered float64 array of finite numbers. Unless `copy` is set it may be the caller's own: only read it."""
-    array = np.array(real_array(name, value), np.float64, order="C", copy=copy or None)
-    if array.size and not (array.min() >= -LARGEST and array.max() <= LARGEST):
+    array, wrong = _floats(name, value, copy)
+    if wrong:
         refuse(name, array, ~(np.abs(array) <= LARGEST), "finite, and at most 1e+100 in size")
     return array
 
 
 def cost_array(name: str, value: ArrayLike) -> tuple[Floats, bool]:
     """A read-only float64 copy of energies, in which +inf forbids; and whether anything is forbidden."""
-    array = np.array(real_array(name, value), np.float64, order="C")
-    forbids = bool(array.size) and not (array.min() >= -LARGEST and array.max() <= LARGEST)
+    array, forbids = _floats(name, value, copy=True)
     if forbids:
         legal = (np.abs(array) <= LARGEST) | (array == np.inf)
         refuse(name, array, ~legal, "at most 1e+100 in size, or +inf to forbid")
@@ -135,7 +146,8 @@ def image(value: ArrayLike, name: str = "image") -> Floats:
     if array.size == 0:
         raise ValueError(f"{name} is empty: its shape is {array.shape}")
     if array.dtype.kind == "u" and array.dtype.itemsize <= 2:
-        return np.divide(array, np.iinfo(array.dtype).max, dtype=np.float64, order="C")
+        top = np.iinfo(array.dtype).max
+        return interruptible(lambda pixels: np.divide(pixels, top, dtype=np.float64, order="C"), array, LARGE_COPY)
     return finite_array(name, array)
 
 

@@ -5,10 +5,10 @@ from collections.abc import Callable
 from typing import Any
 lazy from concurrent import futures
 
-import numpy as np
 from numpy.typing import NDArray
 
 LARGE = 2**18  # entries; below this no factorization lasts half a second, and a thread would only add its own cost
+LARGE_COPY = 2**23  # the same for work that only passes over its entries a few times
 PART = 2**16  # entries; what is worked out on the way then stays in the cache
 
 
@@ -21,13 +21,13 @@ def in_parts(rows: Callable[[slice], Any], out: NDArray[Any]) -> NDArray[Any]:
     return out
 
 
-def interruptible[T](function: Callable[[NDArray[Any]], T], array: NDArray[Any]) -> T:
+def interruptible[T](function: Callable[[NDArray[Any]], T], array: NDArray[Any], large: int = LARGE) -> T:
     """``function(array)``, for work that cannot be cut into batches. It must release the GIL and change nothing.
 
     On a large array it runs in a thread while this one waits. Ctrl-C ends the wait at once, and the call finishes in
     the background. The thread is not a daemon: OpenBLAS crashes if the process exits in the middle of a call.
     """
-    if array.size < LARGE:
+    if array.size < large:
         return function(array)
     pool = futures.ThreadPoolExecutor(1)
     try:

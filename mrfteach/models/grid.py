@@ -1,5 +1,7 @@
 """A pairwise Markov random field on the pixels of a picture."""
 
+from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -7,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from .._runtime import checks
 from .._runtime.checks import Floats
+from .._runtime.interrupts import LARGE_COPY, interruptible
 from .base import derived
 from .mrf import MRF
 
@@ -72,9 +75,11 @@ class GridMRF(MRF):
         self._set_unary(unary, "(rows, columns, labels)", 3)
         self._set_pairwise(pairwise, (self.n_labels, self.n_labels))
         given, shape = checks.real_array("weights", weights), (*self.shape, self.connectivity // 2)
-        if given.shape == shape and not all(np.isfinite(side).all() for side in (given[-1], given[:, [0, -1]])):
-            given = np.where(self.edge_mask, given, 0)
-        self._set_weights(given, shape)
+        with suppress(ValueError):
+            self._set_weights(given, shape)
+            return
+        # The fault may lie in entries that leave the grid, which may hold anything.
+        self._set_weights(np.where(self.edge_mask, given, 0) if given.shape == shape else given, shape)
 
     @derived
     def edge_mask(self) -> NDArray[np.bool_]:
@@ -84,16 +89,19 @@ class GridMRF(MRF):
     @derived
     def edges(self) -> NDArray[np.int32]:
         """(M, 2): each site with its neighbors to the right and below."""
+        return checks.read_only(interruptible(self._list_edges, self.edge_mask, LARGE_COPY))
+
+    def _list_edges(self, mask: NDArray[np.bool_]) -> NDArray[np.int32]:
         sites = np.arange(self.n_nodes, dtype=np.int32).reshape(self.shape)
-        ends = np.empty((*self.edge_mask.shape, 2), np.int32)
+        ends = np.empty((*mask.shape, 2), np.int32)
         for direction, (down, right) in enumerate(DIRECTIONS[: self.connectivity // 2]):
             ends[..., direction, 0], ends[..., direction, 1] = sites, np.roll(sites, (-down, -right), axis=(0, 1))
-        return checks.read_only(ends.reshape(-1, 2).compress(self.edge_mask.ravel(), axis=0))
+        return ends.reshape(-1, 2).compress(mask.ravel(), axis=0)
 
     @derived
     def edge_weights(self) -> Floats:
         """(M,): the weight of each row of `edges`."""
-        return checks.read_only(self.weights.ravel().compress(self.edge_mask.ravel()))
+        return checks.read_only(interruptible(partial(np.compress, self.edge_mask.ravel()), self.weights, LARGE_COPY))
 
     def _structure(self) -> dict[str, Any]:
         return {"connectivity": self.connectivity, "periodic": self.periodic}

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from .._runtime import checks
 from .._runtime.checks import Floats, Labels
-from .._runtime.interrupts import interruptible
+from .._runtime.interrupts import LARGE_COPY, interruptible
 from .base import Field, derived
 
 type Node = int | tuple[int, ...]
@@ -173,6 +173,10 @@ class MRF(Field):
             x = x.reshape(*x.shape[: -len(self.shape)], self.n_nodes)
         elif x.shape[-1:] != (self.n_nodes,):
             raise ValueError(f"labels must have the model's shape {self.shape}, or be a stack of such, not {x.shape}")
+        total = interruptible(self._energies, x, LARGE_COPY // 4)
+        return total if total.ndim else float(total)
+
+    def _energies(self, x: Labels) -> Floats:
         pairs = x.take(self.edges[:, 0], axis=-1) * self.n_labels + x.take(self.edges[:, 1], axis=-1)
         if self.pairwise.ndim == 3:
             pairs += np.arange(len(self.edges), dtype=np.int32) * self.n_labels**2
@@ -180,8 +184,7 @@ class MRF(Field):
         if self.forbids_pairs:
             costs[..., self.edge_weights == 0] = 0
         total = self.unary.take(x + np.arange(self.n_nodes) * self.n_labels).sum(axis=-1)
-        total = total + (costs * self.edge_weights).sum(axis=-1)
-        return total if total.ndim else float(total)
+        return total + (costs * self.edge_weights).sum(axis=-1)
 
     def _local_energies(self, labels: ArrayLike, node: int) -> Floats:
         x = self.check_labels(labels)

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from .._runtime import checks
 from .._runtime.checks import Floats
+from .._runtime.interrupts import in_parts
 from .grid import DIRECTIONS, edge_mask
 
 
@@ -57,8 +58,14 @@ def contrast_weights(image: ArrayLike, a: float, b: float, *, connectivity: int 
     mask = edge_mask(
         pixels.shape[:2], checks.choice("connectivity", connectivity, (4, 8)), checks.flag("periodic", periodic)
     )
-    pixels, weights = np.atleast_3d(pixels), np.empty(mask.shape)
-    for direction, (down, right) in enumerate(DIRECTIONS[: connectivity // 2]):
-        step = pixels - np.roll(pixels, (-down, -right), axis=(0, 1))
-        weights[..., direction] = a * np.exp(-b * np.sqrt(np.einsum("ijc,ijc->ij", step, step)))
-    return weights * mask
+    pixels = np.atleast_3d(pixels)
+
+    def weights(rows: slice) -> Floats:
+        band = pixels.take(range(rows.start, rows.stop + 1), axis=0, mode="wrap")
+        distances = np.empty(mask[rows].shape)
+        for direction, (down, right) in enumerate(DIRECTIONS[: connectivity // 2]):
+            step = band[:-1] - np.roll(band[1:] if down else band[:-1], -right, axis=1)
+            distances[..., direction] = np.sqrt(np.einsum("ijc,ijc->ij", step, step))
+        return a * np.exp(-b * distances) * mask[rows]
+
+    return in_parts(weights, np.empty(mask.shape))

@@ -235,3 +235,15 @@ def test_bad_options_of_propagation():
     for name, value in ("damping", 1), ("damping", -0.1), ("method", "min"), ("temperature", 0):
         with pytest.raises(ValueError, match=name):
             belief_propagation(LOOPY["grid"], **{name: value})
+
+
+def test_results_do_not_depend_on_the_size_of_a_part(monkeypatch):
+    rng = np.random.default_rng(0)
+    edges = [(0, 1), (2, 1), (1, 0), (2, 3), (3, 0), (3, 4)]
+    model = mt.MRF(rng.normal(size=(5, 3)), edges, rng.normal(size=(6, 3, 3)), [1, 2, 1, 0, 1, 1])
+    whole = mt.labeling.belief_propagation(model, init=[0, 1, 2, 1, 0], max_iter=2)
+    pairs = whole.pair_marginals
+    monkeypatch.setattr("mrfteach._runtime.interrupts.PART", 1)
+    parts = mt.labeling.belief_propagation(model, init=[0, 1, 2, 1, 0], max_iter=2)
+    np.testing.assert_allclose(parts.marginals, whole.marginals)
+    np.testing.assert_allclose(parts.pair_marginals, pairs)

@@ -139,6 +139,16 @@ def test_contrast_weights():
         np.testing.assert_allclose(mt.contrast_weights(same, 2, 3, connectivity=8), weights)
 
 
+@pytest.mark.parametrize("periodic", [False, True])
+@pytest.mark.parametrize("shape", [(301, 203), (1, 5), (5, 1), (2, 2)])
+def test_contrast_weights_belong_to_the_edges(shape, periodic):
+    gray, options = np.random.default_rng(0).random(shape), {"connectivity": 8, "periodic": periodic}
+    model = mt.GridMRF(np.zeros((*shape, 2)), mt.potts(2), mt.contrast_weights(gray, 2, 3, **options), **options)
+    first, second = gray.ravel()[model.edges.T]
+    np.testing.assert_allclose(model.edge_weights, 2 * np.exp(-3 * np.abs(first - second)))
+    assert not model.weights[~model.edge_mask].any()
+
+
 @pytest.mark.skipif(np.finfo(np.longdouble).maxexp <= 1024, reason="needs floats wider than float64")
 def test_a_cost_that_overflows_float64_is_not_taken_to_forbid():
     with pytest.raises(ValueError, match=r"unary.*overflow"):
