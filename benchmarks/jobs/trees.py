@@ -10,9 +10,10 @@ from ..harness import Race, add
 from ..peers import trees as peers
 
 
-def chain(nodes, labels, table=None):
+def chain(nodes, labels, table=None, evidence=1.0):
     rng = np.random.default_rng(0)
-    unary, pairwise = rng.normal(size=(nodes, labels)), rng.normal(size=(labels, labels)) if table is None else table
+    unary = rng.normal(0, evidence, (nodes, labels))
+    pairwise = rng.normal(size=(labels, labels)) if table is None else table
     return mt.chain(unary, pairwise), (unary, pairwise)
 
 
@@ -79,6 +80,7 @@ for job, race in ("Sum-product", sum_product), ("Max-product", max_product):
     add(job, "chain 10⁶ × 8", partial(race, 10**6, 8))
     add(job, "chain 10⁵ × 2", partial(race, 10**5, 2))
     add(job, "chain 10⁵ × 5", partial(race, 10**5, 5))
+    add(job, "chain 10⁵ × 8, with a long memory", partial(race, 10**5, 8, 12 * mt.potts(8), 0.02))
     add(job, "chain 2000 × 256, truncated linear", partial(race, 2000, 256, 0.1 * mt.truncated_linear(256, 50)))
 for nodes in 100, 1000, 10_000:
     add("1,000 posterior samples", f"chain {nodes:,} × 8", partial(samples, nodes, 8, 1000))

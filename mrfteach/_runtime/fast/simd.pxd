@@ -17,6 +17,10 @@ cdef extern from *:
     #define MRFTEACH_CLONED 0
     #define HOT
     #endif
+    #ifdef __clang__  /* it refuses `flatten` where Cython writes it */
+    #undef CYTHON_INLINE
+    #define CYTHON_INLINE inline __attribute__((always_inline, unused))
+    #endif
     """
     ctypedef int hot "HOT int"
 

@@ -8,7 +8,9 @@ from mrfteach._core.fast.lanes cimport fetch_line
 from mrfteach._core.fast.quads cimport padded
 from mrfteach._runtime.fast.simd cimport f64_in, f64_out
 from mrfteach._runtime.fast.threefry cimport Key, uniform_at
-from mrfteach.trees.fast.semiring cimport LANES, Row, join, lane, never, normalize, pool, pool_labels, send_all, set_row
+from mrfteach.trees.fast.semiring cimport (
+    LANES, Row, join, lane, never, normalize, pool, pool_labels, send_all, set_row, with_edge,
+)
 
 
 cdef enum:
@@ -24,6 +26,7 @@ cdef struct Chain:
     Py_ssize_t n, k
     double temperature
     const double* table  # [receiver, sender]: weights, or at T = 0 energies; after them, a row for "no sender"
+    Row strength  # |w|, in each lane
     const double* unary
     const double* beliefs
     double* out
@@ -102,7 +105,7 @@ cdef inline void _pass(bint soft, Chain* chain, Py_ssize_t first, Py_ssize_t cou
                 set_row(own[node * k + a], join(soft, beliefs[node * width + a][lane], chain.carried[a][lane]))
             normalize(soft, own + node * k, k, pooled)
         pool_labels(soft, belief, k, pooled)
-        send_all(soft, chain.table, belief, pooled, width, chain.carried)
+        send_all(soft, belief, pooled, chain.strength, chain.table, width, chain.carried)
         if not soft:
             set_row(tally, tally[lane] + pooled[lane])
         elif up:
@@ -148,7 +151,7 @@ cdef inline void _walk(bint soft, Chain* chain, Py_ssize_t first, Py_ssize_t cou
         for stretch in range(LANES):
             rows[stretch] = <Py_ssize_t>labels[stretch] * width
         for b in range(k):
-            set_row(choices[b], join(soft, choices[b][lane], chain.table[rows[lane] + b]))
+            set_row(choices[b], with_edge(soft, choices[b][lane], chain.strength[lane], chain.table[rows[lane] + b]))
         _choose(soft, choices, k, uniforms, labels)
         for stretch in range(LANES):
             chain.labels[stretch * apart + node] = <int32_t>labels[stretch]

@@ -15,7 +15,7 @@ cdef extern from *:
     #endif
     #define set_row(row, value) AS_ONE_VECTOR for (Py_ssize_t lane = 0; lane < 8; lane++) (row)[lane] = (value)
     """
-    # row[lane] = value, an expression in `lane`. Left alone, gcc unrolls so short a loop, and cannot vectorize it.
+    # row[lane] = value, an expression in `lane`. Left alone, gcc unrolls so short a loop and misses the vector.
     void set_row(void* row, double value) noexcept nogil
     Py_ssize_t lane
 
@@ -60,16 +60,21 @@ cdef inline void normalize(bint soft, Row* values, Py_ssize_t k, double* pooled)
         set_row(values[a], join(soft, values[a][lane], by[lane]))
 
 
-cdef inline double _four_terms(bint soft, const double* table, Row* belief, Py_ssize_t at) noexcept nogil:
+cdef inline double with_edge(bint soft, double belief, double strength, double entry) noexcept nogil:
+    # A factor has |w| in it already. An energy has not: as a multiply-add, it leaves the adders free for the minima.
+    return belief * entry if soft else belief + strength * entry
+
+
+cdef inline double _four_terms(bint soft, Row* belief, double w, const double* table, Py_ssize_t at) noexcept nogil:
     return pool(
         soft,
-        pool(soft, join(soft, table[0], belief[0][at]), join(soft, table[1], belief[1][at])),
-        pool(soft, join(soft, table[2], belief[2][at]), join(soft, table[3], belief[3][at])),
+        pool(soft, with_edge(soft, belief[0][at], w, table[0]), with_edge(soft, belief[1][at], w, table[1])),
+        pool(soft, with_edge(soft, belief[2][at], w, table[2]), with_edge(soft, belief[3][at], w, table[3])),
     )
 
 
 cdef inline void send_all(
-    bint soft, const double* table, Row* belief, const double* pooled, Py_ssize_t width, Row* out
+    bint soft, Row* belief, const double* pooled, const double* w, const double* table, Py_ssize_t width, Row* out
 ) noexcept nogil:
     # The messages of the normalized beliefs, four labels by four. An entry of table[receiver, sender] serves all lanes.
     cdef Row[4] sums
@@ -79,10 +84,10 @@ cdef inline void send_all(
     set_row(by, inverse(soft, pooled[lane]))
     for a in range(0, width, 4):
         for c in range(4):
-            set_row(sums[c], _four_terms(soft, table + (a + c) * width, belief, lane))
+            set_row(sums[c], _four_terms(soft, belief, w[lane], table + (a + c) * width, lane))
         for b in range(4, width, 4):
             for c in range(4):
                 entries = table + (a + c) * width + b
-                set_row(sums[c], pool(soft, sums[c][lane], _four_terms(soft, entries, belief + b, lane)))
+                set_row(sums[c], pool(soft, sums[c][lane], _four_terms(soft, belief + b, w[lane], entries, lane)))
         for c in range(4):
             set_row(out[a + c], join(soft, sums[c][lane], by[lane]))

@@ -93,11 +93,14 @@ cdef bint _solve(Chain* chain, forest, double temperature) except -1:
     cdef Py_ssize_t k = model.n_labels, width = padded(k), tile = TILE + 2 * width
     cdef double flat = temperature > 0
     cdef bint parents_index_rows = tree_of(forest).arc[1] & 1
-    costs = model.uniform_weight * (model.pairwise.T if parents_index_rows == (chain.job == DOWN) else model.pairwise)
-    cdef double floor = costs.min()
+    costs = model.pairwise.T if parents_index_rows == (chain.job == DOWN) else model.pairwise
+    cdef double weight = model.uniform_weight, extreme = costs.min() if weight > 0 else costs.max()
+    costs = costs - extreme if weight > 0 else extreme - costs
     table, room = np.full((width + 1, width), flat), aligned_rows(2 * tile + (LEGS + 1) * width, LANES)
-    table[:k, :k] = np.exp((floor - costs) / temperature) if temperature > 0 else costs - floor
-    chain.n, chain.k, chain.temperature, chain.energy = model.n_nodes, k, temperature, (model.n_nodes - 1) * floor
+    table[:k, :k] = np.exp(-fabs(weight) / temperature * costs) if temperature > 0 else costs
+    set_row(chain.strength, fabs(weight))
+    chain.n, chain.k, chain.temperature = model.n_nodes, k, temperature
+    chain.energy = (chain.n - 1) * weight * extreme
     chain.table, chain.unary, chain.tiles = first_entry(table), first_entry(model.unary), <Row*>first_entry(room)
     chain.carried = chain.tiles + 2 * tile
     with nogil:
