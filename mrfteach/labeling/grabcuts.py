@@ -10,8 +10,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from .._runtime import checks
 from .._runtime.backend import Backend, load_kernel
-from .._runtime.checks import Floats
+from .._runtime.checks import Floats, Labels
 from .._runtime.driver import Callback, Watch
+from .._runtime.interrupts import in_parts
 from .._runtime.results import Result
 from ..models.grid import GridMRF
 from ..models.potentials import potts
@@ -99,7 +100,7 @@ class _Rounds:
     def __init__(self, problem: _Problem, mixtures: list[Mixture]) -> None:
         self.problem, self.mixtures = problem, list(mixtures)
         self.mask, self.unary = problem.sure_object, np.empty((*problem.sure_object.shape, 2))
-        self.components: list[Any] = []
+        self.components: tuple[Labels, ...] = ()
         self.energies: list[float] = []
 
     def refit(self) -> None:
@@ -110,15 +111,19 @@ class _Rounds:
                     self.problem.points, groups, VARIANCE_FLOOR, self.problem.backend
                 )
 
+    def assign(self) -> None:
+        """Each pixel's best component in each mixture, and its cost."""
+        costs, self.components = zip(*(mixture.assign(self.problem.points) for mixture in self.mixtures))
+        for cost, forbidden in zip(costs, [self.problem.sure_object, self.problem.sure_background]):
+            cost[forbidden.ravel()] = np.inf
+        in_parts(lambda part: np.stack([cost[part] for cost in costs], axis=1), self.unary.reshape(-1, 2))
+
     def advance(self, first: int, count: int) -> int | None:
         for taken in range(1, count + 1):
             self.refit()
-            costs, components = zip(*(mixture.assign(self.problem.points) for mixture in self.mixtures))
-            for label, forbidden in enumerate([self.problem.sure_object, self.problem.sure_background]):
-                costs[label][forbidden.ravel()] = np.inf
-                self.unary[..., label] = costs[label].reshape(self.mask.shape)
+            self.assign()
             cut, before = self.problem.cutter.cut(self.unary), self.mask
-            self.mask, self.components = cut.labels == 1, list(components)
+            self.mask = cut.labels == 1
             self.energies.append(cut.energy)
             if len(self.energies) > 1 and np.mean(self.mask != before) <= SETTLED:
                 return taken
@@ -244,7 +249,8 @@ def _decided(shape: tuple[int, ...], box: Any, scribbles: Any) -> tuple[Mask, Ma
 
 def _levels(pixels: NDArray[Any]) -> Floats:
     """(channels, H, W) whole numbers from 0 to 255, the same for one picture in any dtype."""
-    colors = np.array(np.moveaxis(pixels, 2, 0), np.float64, order="C")
+    colors = np.empty((pixels.shape[2], *pixels.shape[:2]))
+    in_parts(pixels.__getitem__, np.moveaxis(colors, 0, 2))
     colors -= colors.min(axis=(1, 2), keepdims=True)
     colors *= 255 / max(colors.max(), 1e-300)
     colors += 0.501  # no 8-bit picture has a level this near a threshold, so float32's rounding moves none across

@@ -3,6 +3,7 @@
 Each point belongs to one component, so that assigning and refitting lower the same energy as the cut does.
 """
 
+import math
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -33,10 +34,10 @@ class Mixture:
     def from_groups(cls, points: Floats, groups: Labels, floor: float, backend: Backend) -> Self:
         """One Gaussian for each group that has points. A point of group −1 is left out."""
         counts, means, covariances = _statistics(points, groups, backend)
-        whiteners = np.tril(np.linalg.inv(np.linalg.cholesky(covariances + floor * np.eye(len(points)))))
-        log_heights = np.log(np.diagonal(whiteners, axis1=1, axis2=2) / np.sqrt(2 * np.pi)).sum(axis=1)
+        whiteners = np.linalg.inv(np.linalg.cholesky(covariances + floor * np.eye(len(points))))
+        heights = counts / counts.sum() * (whiteners.diagonal(axis1=1, axis2=2) / math.sqrt(2 * math.pi)).prod(axis=1)
         # The last term, ½·floor·tr Σ⁻¹, makes the floored covariance the exact minimizer of the total cost.
-        offsets = -np.log(counts / counts.sum()) - log_heights + floor / 2 * np.sum(whiteners**2, axis=(1, 2))
+        offsets = -np.log(heights) + floor / 2 * (whiteners**2).sum(axis=(1, 2))
         return cls(means, whiteners, offsets, floor, backend)
 
     @classmethod
@@ -78,6 +79,5 @@ def check_picture(image: ArrayLike) -> NDArray[Any]:
 def _statistics(points: Floats, groups: Labels, backend: Backend) -> tuple[Floats, Floats, Floats]:
     sums = load_kernel("labeling.gaussians", backend).moments(points, groups, COMPONENTS)
     sums = sums[sums[:, 0, 0] > 0]
-    counts = sums[:, 0, 0]
-    means = sums[:, 0, 1:] / counts[:, None]
-    return counts, means, sums[:, 1:, 1:] / counts[:, None, None] - means[:, :, None] * means[:, None, :]
+    counts, averages = sums[:, 0, 0], sums / sums[:, :1, :1]
+    return counts, averages[:, 0, 1:].copy(), averages[:, 1:, 1:] - averages[:, 1:, :1] * averages[:, :1, 1:]

@@ -10,7 +10,7 @@ from .._runtime import checks
 from .._runtime.backend import Backend, load_kernel
 from .._runtime.checks import Floats, Labels
 from .._runtime.driver import Callback, Watch
-from .._runtime.interrupts import interruptible
+from .._runtime.interrupts import in_parts
 from .._runtime.results import Result
 from ..models.mrf import MRF, check_model
 from .submodular import require_metric, require_semimetric
@@ -33,7 +33,7 @@ class Mover:
 
     def __init__(self, model: MRF, network: Any, unary: Floats, labels: Labels, cycle: int) -> None:
         self.network, self.labels, self.cycle = network, labels, cycle
-        self.unary = interruptible(np.asfortranarray, unary)  # a move reads few labels of every node
+        self.unary = in_parts(unary.__getitem__, np.empty(unary.shape, order="F"))  # a move reads few labels of a node
         self.energy = network.energy(self.unary, labels)
         self.energies: list[float] = []
         self.settled = 0  # the moves in a row that cannot improve on `labels`

@@ -54,6 +54,7 @@ def bias(
         raise ValueError(f"couplings must be a list of one or more numbers, not of the shape {scales.shape}")
     k, nodes = check_model(model).n_labels, model.n_nodes
     checks.size(f"comparing with all {k}^{nodes} states", k ** min(nodes, 10_000), MAX_ENUMERATED)
+    checks.size(f"the laws at {len(scales):,} couplings", 2 * len(scales) * k**nodes)
     rng, rows = generator(rng), []
     for scale in scales:
         scaled = model.replace(weights=scale * model.weights)

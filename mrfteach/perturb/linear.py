@@ -14,6 +14,7 @@ from .._runtime.results import Summarized
 from .._runtime.streams import Rng, generator
 
 MAX_INTEGRATED_STATES = 256
+MAX_INTEGRATED_FEATURES = 1024
 QUADRATURE_POINTS = 2**14
 
 
@@ -97,6 +98,7 @@ class LinearModel(Summarized):
         """
         w, (states, dimensions) = self._weights(weights), self.features.shape
         checks.size("integrating over the states", states, MAX_INTEGRATED_STATES)
+        checks.size("integrating over the features", dimensions, MAX_INTEGRATED_FEATURES)
         noise = stats.norm if noise is None else noise
         net = stats.qmc.Sobol(dimensions, scramble=False).random(QUADRATURE_POINTS) + 0.5 / QUADRATURE_POINTS
         lines = w + _quantiles(noise, net)

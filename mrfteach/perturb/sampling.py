@@ -15,6 +15,7 @@ from .._runtime import checks
 from .._runtime.backend import REFERENCE_ONLY, Backend
 from .._runtime.checks import Floats
 from .._runtime.driver import Callback, Watch
+from .._runtime.interrupts import in_parts
 from .._runtime.results import Result
 from .._runtime.streams import Rng, Stream
 from ..labeling.submodular import non_submodular_edge
@@ -26,6 +27,7 @@ lazy from .._runtime.fast.machine import max_threads
 type Order = Literal["unary", "pairwise", "full"]
 
 MAX_ENUMERATED = 2**18  # states; past this, moves take over from an exact search
+MAX_TABLES = 2**27  # entries
 WORK_IN_A_BATCH = 2**16
 NARROW_ABOVE = 2**24  # entries; a larger stack of samples takes the smallest signed type that fits
 
@@ -106,8 +108,9 @@ def sample(
         wanted = first + count
         while solved < wanted:
             batch = next(batches)
-            rows = slice(solved, solved := solved + len(batch.labels))
+            rows = slice(solved, solved + len(batch.labels))
             samples[rows], minima[rows], sure[rows] = batch.labels.reshape(-1, *model.shape), batch.minima, batch.exact
+            solved = rows.stop
         _count_labels(samples[first:wanted], counts)  # now, while any other threads are busy
 
     with closing(_batches(solver, make_solver, n)) as batches:
@@ -122,6 +125,8 @@ def _choose_solver(model: MRF, order: Order, noise: Noise) -> Callable[[], Solve
     """The first way that applies, exact ones first."""
     if order == "full":
         return partial(solvers.Enumeration, model, noise, None)
+    if order == "pairwise":
+        checks.size("noise on pairs, with a table for each edge,", model.weights.size * model.n_labels**2, MAX_TABLES)
     pairs = solvers.disjoint_edges(model) if order == "pairwise" else np.zeros(0, np.intp)
     if model.n_labels == 2 and not len(pairs) and not non_submodular_edge(model):
         return partial(solvers.Cuts, model, noise)
@@ -184,9 +189,8 @@ def _count_labels(samples: NDArray[Any], counts: NDArray[np.int32]) -> None:
 
 
 def _shares(counts: NDArray[np.int32], n: int) -> Floats:
-    shares = np.empty((*counts.shape[1:], len(counts)))
-    counts[0] = n
-    for label in reversed(range(len(counts))):
-        np.divide(counts[label], n, out=shares[..., label])
-        counts[0] -= counts[label]
-    return shares
+    def in_rows(rows: slice) -> Floats:
+        others = counts[1:, rows]
+        return np.stack([n - others.sum(axis=0, dtype=np.int32), *others], axis=-1) / n
+
+    return in_parts(in_rows, np.empty((*counts.shape[1:], len(counts))))

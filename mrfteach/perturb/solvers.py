@@ -11,7 +11,7 @@ from .._core.start import start_labels
 from .._runtime import checks
 from .._runtime.backend import Backend, load_kernel
 from .._runtime.checks import Floats, Labels
-from .._runtime.interrupts import interruptible
+from .._runtime.interrupts import in_parts, interruptible
 from .._runtime.streams import Stream
 from ..labeling.cuts import Cutter
 from ..labeling.moves import Expansion
@@ -50,12 +50,17 @@ def disjoint_edges(model: MRF) -> NDArray[np.intp]:
     tables = tables - tables.mean(axis=-1, keepdims=True)
     strength = np.abs(model.edge_weights) * np.ptp(tables, axis=-2).max(axis=-1)
     order = interruptible(partial(np.argsort, kind="stable"), -strength)[: np.count_nonzero(strength)]
-    taken, chosen = bytearray(model.n_nodes), []
-    for edge, i, j in zip(order.tolist(), *model.edges[order].T.tolist()):
-        if not (taken[i] or taken[j]):
-            taken[i] = taken[j] = True
-            chosen.append(edge)
-    return np.array(sorted(chosen), np.intp)
+    taken, chosen = bytearray(model.n_nodes), np.zeros(len(strength), bool)
+    for part in np.array_split(order, 1 + len(order) // 2**16):  # one long list would hold up Ctrl-C
+        for edge, i, j in zip(part.tolist(), *model.edges[part].T.tolist()):
+            if not (taken[i] or taken[j]):
+                taken[i] = taken[j] = chosen[edge] = True
+    return np.flatnonzero(chosen)
+
+
+def cheapest(costs: Floats) -> Labels:
+    """Each row's cheapest label."""
+    return in_parts(lambda rows: costs[rows].argmin(axis=1), np.empty(len(costs), np.int32))
 
 
 class Blocks:
@@ -100,8 +105,10 @@ class Independent(Solver):
     method = "independent"
 
     def solve(self, first: int, count: int) -> Solved:
-        costs = self.noise.on(self.model.node_costs, first, count)
-        return Solved(costs.argmin(axis=2).astype(np.int32), costs.min(axis=2).sum(axis=1), True)
+        costs = self.noise.on(self.model.node_costs, first, count).reshape(-1, self.model.n_labels)
+        labels = cheapest(costs)
+        lowest = np.take_along_axis(costs, labels[:, None], axis=1)
+        return Solved(labels.reshape(count, -1), lowest.reshape(count, -1).sum(axis=1), True)
 
 
 class Enumeration(Solver):
@@ -172,7 +179,7 @@ class Expansions(Solver):
         return labels, energy, False
 
     def start(self, unary: Floats) -> Labels:
-        return unary.argmin(axis=1).astype(np.int32) if self.allowed is None else self.allowed
+        return cheapest(unary) if self.allowed is None else self.allowed
 
     def expand(self, unary: Floats, labels: Labels) -> tuple[Labels, float]:
         mover = Expansion(self.model, self.network, unary, labels)
@@ -192,7 +199,6 @@ class PairExpansions(Expansions):
     """Noise on pairs changes the edges: a cut if a sample leaves all of them submodular, and otherwise moves."""
 
     def __init__(self, model: MRF, noise: Noise, blocks: Blocks) -> None:
-        checks.size("noise on pairs, with a table for each edge,", len(model.edges) * model.n_labels**2, 2**27)
         super().__init__(model, noise)
         self.blocks = blocks
 

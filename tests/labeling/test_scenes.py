@@ -6,6 +6,7 @@ from benchmarks import photographs
 from tests.support import shared_data
 
 learn = mt.labeling.learn_unaries
+HUGE = np.broadcast_to(np.uint8(0), (10_000, 10_000))
 
 
 def smooth_beside_rough(seed):
@@ -59,6 +60,9 @@ def test_a_class_never_shown_is_forbidden_and_flat_pictures_work():
         (lambda: learn([np.eye(3)], iter([np.eye(3)])), "labels must hold real numbers"),
         (lambda: learn(np.eye(3), np.eye(3)).unary(np.ones((3, 3, 3))), "channels"),
         (lambda: mt.labeling.stereo_model(np.eye(3), np.eye(4), 2), "one shape"),
+        (lambda: mt.labeling.stereo_model(HUGE, HUGE, 16), "limit"),
+        (lambda: learn(HUGE, HUGE), "limit"),
+        (lambda: learn(np.eye(3), np.eye(3)).unary(HUGE), "limit"),
     ],
 )
 def test_bad_input(call, message):

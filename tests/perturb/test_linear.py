@@ -53,6 +53,7 @@ def test_noise_may_be_any_function():
         (lambda: SPINS.sample([0, 0], 5, noise=lambda rng, shape: [0.0]), "shape"),
         (lambda: SPINS.masses([0, 0], noise=stats.norm(0, -1)), "noise"),
         (lambda: LinearModel(np.eye(300)).masses(np.zeros(300)), "limit"),
+        (lambda: LinearModel(np.eye(2, 2000)).masses(np.zeros(2000)), "features.*limit"),
         (lambda: mt.viz.perturb.regions(LinearModel(np.eye(3))), "two features"),
     ],
 )

@@ -70,8 +70,8 @@ def assign(
 
 def moments(const double[:, ::1] points, const int32_t[::1] groups, Py_ssize_t count):
     cdef Py_ssize_t i, group, d, e, dimensions = points.shape[0]
-    upper = np.zeros((count, dimensions + 1, dimensions + 1))
-    cdef double[:, :, ::1] sums = upper
+    result = np.zeros((count, dimensions + 1, dimensions + 1))
+    cdef double[:, :, ::1] sums = result
     with nogil:
         for i in range(points.shape[1]):
             if i and i % POINTS_BETWEEN_SIGNALS == 0:
@@ -83,7 +83,11 @@ def moments(const double[:, ::1] points, const int32_t[::1] groups, Py_ssize_t c
                     sums[group, 0, d + 1] += points[d, i]
                     for e in range(d, dimensions):
                         sums[group, d + 1, e + 1] += points[d, i] * points[e, i]
-    return upper + np.triu(upper, 1).mT
+    for group in range(count):
+        for d in range(dimensions + 1):
+            for e in range(d):
+                sums[group, d, e] = sums[group, e, d]
+    return result
 
 
 cdef hot _row_distances(

@@ -28,7 +28,9 @@ from mrfteach.labeling.fast.flow.layouts cimport PIECE, RUN, Graph, Grid, Layout
 from mrfteach.labeling.fast.flow.leveling cimport LANES, Sketch, gather, level
 from mrfteach.labeling.fast.flow.open_edges cimport is_crowded, plant
 from mrfteach.labeling.fast.flow.planning cimport Lattice, plan_graph, plan_grid, wrap_round
-from mrfteach.labeling.fast.flow.search_trees cimport BETWEEN_SIGNALS, SINK, Flow, Link, Queue, listen, search
+from mrfteach.labeling.fast.flow.search_trees cimport (
+    BETWEEN_SIGNALS, SINK, Flow, Link, Queue, listen, next_stop, search
+)
 
 
 cdef enum:
@@ -77,16 +79,18 @@ cdef int maximize(const Layout* layout, Cut* cut) except -1 nogil:
 
 
 cdef hot offer(
-    Py_ssize_t nodes, i32_in labels, int32_t alpha, int32_t beta, i32_out first, i32_out second, u8_out free
-) noexcept nogil:
+    Flow* flow, i32_in labels, int32_t alpha, int32_t beta, i32_out first, i32_out second, u8_out free
+) except -1 nogil:
     # Each node's two labels, in a swap or in an expansion.
-    cdef Py_ssize_t i
+    cdef Py_ssize_t i, start, stop = 0
     cdef bint swaps
-    for i in range(nodes):
-        swaps = (beta != EVERY_LABEL) & ((labels[i] == alpha) | (labels[i] == beta))
-        first[i] = alpha if swaps else labels[i]
-        second[i] = beta if swaps else alpha if beta == EVERY_LABEL else labels[i]
-        free[i] = first[i] != second[i]
+    while stop < flow.nodes:
+        start, stop = stop, next_stop(flow, stop)
+        for i in range(start, stop):
+            swaps = (beta != EVERY_LABEL) & ((labels[i] == alpha) | (labels[i] == beta))
+            first[i] = alpha if swaps else labels[i]
+            second[i] = beta if swaps else alpha if beta == EVERY_LABEL else labels[i]
+            free[i] = first[i] != second[i]
     return 0
 
 
@@ -96,12 +100,14 @@ cdef hot narrow_down(const Layout* layout, Cut* cut) noexcept nogil:
     return 0
 
 
-cdef hot read_labels(Py_ssize_t nodes, i8_in forest, Move move, i32_out labels) noexcept nogil:
-    cdef Py_ssize_t i
-    for i in range(nodes):
-        labels[i] = forest[i] == SINK
-    for i in range(nodes if move.first else 0):
-        labels[i] = move.first[i] + labels[i] * (move.second[i] - move.first[i])
+cdef hot read_labels(Flow* flow, i8_in forest, Move move, i32_out labels) except -1 nogil:
+    cdef Py_ssize_t i, start, stop = 0
+    while stop < flow.nodes:
+        start, stop = stop, next_stop(flow, stop)
+        for i in range(start, stop):
+            labels[i] = forest[i] == SINK
+        for i in range(start, stop if move.first else start):
+            labels[i] = move.first[i] + labels[i] * (move.second[i] - move.first[i])
     return 0
 
 
@@ -118,8 +124,7 @@ cdef int solve(const Layout* layout, Cut* cut, bint built, int32_t* labels) exce
     if cut.flow.conflict >= 0:
         with gil:
             raise NoLabelingError(cut.flow.conflict)
-    listen(&cut.flow, cut.flow.nodes)
-    return read_labels(cut.flow.nodes, cut.flow.forest, cut.move, labels)
+    return read_labels(&cut.flow, cut.flow.forest, cut.move, labels)
 
 
 cdef char* carve(char** free, Py_ssize_t size) noexcept:
@@ -262,7 +267,7 @@ cdef class Network:
         result = np.empty(nodes, np.int32)
         cdef int32_t[::1] labels = result
         with nogil:
-            offer(nodes, &x[0], alpha, beta, self.choices, self.choices + nodes, self.free)
+            offer(&self.cut.flow, &x[0], alpha, beta, self.choices, self.choices + nodes, self.free)
             self.use(&unary[0, 0], unary.strides[0] // 8, unary.strides[1] // 8)
             self.best(move, False, &labels[0])
         return result

@@ -7,12 +7,14 @@ into noise a few hundred at a time, while they are still in the nearest cache.
 import numpy as np
 
 from mrfteach._core.fast.elementary cimport vector_log
+from mrfteach._runtime.fast.machine cimport check_signals
 from mrfteach._runtime.fast.simd cimport f64_in, f64_out, hot
 from mrfteach._runtime.fast.threefry cimport Key, fill_uniforms, key_of
 
 
 cdef enum:
     CHUNK = 1024
+    BETWEEN_SIGNALS = 4096 * CHUNK
 
 cdef double EULER = np.euler_gamma
 
@@ -51,4 +53,6 @@ def perturbed(const double[::1] costs, double temperature, stream, Py_ssize_t fi
             to_noise(&values[done], taken, temperature)
             add_costs(&values[done], taken, &costs[0], size, done % size)
             done += taken
+            if done % BETWEEN_SIGNALS == 0:
+                check_signals()
     return result.reshape(count, size)

@@ -6,12 +6,13 @@ from libc.math cimport fabs
 from libc.stdint cimport int32_t, uint8_t
 from libc.string cimport memset
 
+from mrfteach._core.fast.lanes cimport fetch
 from mrfteach._core.fast.reductions cimport sum_of
 from mrfteach._runtime.fast.simd cimport f64_in, f64_out, hot, i32_in
 from mrfteach.labeling.fast.flow.layouts cimport (
     PIECE, RUN, Layout, Run, add_to_ends, any_in_piece, head_of, n_parts, tail_of, weight_step
 )
-from mrfteach.labeling.fast.flow.search_trees cimport Flow, listen
+from mrfteach.labeling.fast.flow.search_trees cimport Flow, listen, next_stop
 
 
 cdef struct Costs:
@@ -119,31 +120,33 @@ cdef inline hot keep(Flow* flow, f64_out kept) except -1 nogil:
     return 0
 
 
-cdef inline void add_unaries(Costs costs, Move move, f64_out excess) noexcept nogil:
+cdef inline void add_unaries(Costs costs, Move move, Py_ssize_t start, Py_ssize_t stop, f64_out excess) noexcept nogil:
     cdef Py_ssize_t piece, i
     if not move.first:
-        for i in range(costs.nodes):
+        for i in range(start, stop):
             excess[i] = costs.unary[2 * i + 1] - costs.unary[2 * i]
         return
-    memset(excess, 0, 8 * costs.nodes)
-    for piece in range(n_parts(costs.nodes, PIECE)):
+    memset(excess + start, 0, 8 * (stop - start))
+    for piece in range(start // PIECE, n_parts(stop, PIECE)):
         if any_in_piece(move.free + piece * PIECE):
-            for i in range(piece * PIECE, min((piece + 1) * PIECE, costs.nodes)):
+            for i in range(piece * PIECE, min((piece + 1) * PIECE, stop)):
                 if move.free[i]:
                     excess[i] = unary_at(costs, i, move.second[i]) - unary_at(costs, i, move.first[i])
 
 
-cdef inline hot change_unaries(Flow* flow, f64_in unary, f64_out before, double ceiling) noexcept nogil:
+cdef inline hot change_unaries(Flow* flow, f64_in unary, f64_out before, double ceiling) except -1 nogil:
     # For two labels: move the excess by as much as the unary costs have moved, and leave the flow as it is. It returns
     # whether the network can be trusted, which it cannot if a cost above the ceiling has changed.
     cdef f64_out excess = flow.excess
-    cdef Py_ssize_t i, swamped = 0
+    cdef Py_ssize_t i, start, stop = 0, swamped = 0
     cdef double now
-    for i in range(flow.nodes):
-        now = unary[2 * i + 1] - unary[2 * i]
-        swamped += (now != before[i]) & (not (fabs(now) + fabs(before[i]) <= ceiling))
-        excess[i] += now - before[i] if now != before[i] else 0
-        before[i] = now
+    while stop < flow.nodes:
+        start, stop = stop, next_stop(flow, stop)
+        for i in range(start, stop):
+            now = unary[2 * i + 1] - unary[2 * i]
+            swamped += (now != before[i]) & (not (fabs(now) + fabs(before[i]) <= ceiling))
+            excess[i] += now - before[i] if now != before[i] else 0
+            before[i] = now
     return swamped == 0
 
 
@@ -158,16 +161,21 @@ cdef inline Py_ssize_t first_nan(f64_in values, Py_ssize_t count) noexcept nogil
 
 
 cdef inline hot build(const Layout* layout, Flow* flow, Costs costs, Move move) except -1 nogil:
+    cdef Py_ssize_t r, start, stop = 0
     cdef double* forward
     cdef double* backward
     cdef bint one_table = not move.first and not costs.table_step
     cdef Buffers edges
     cdef Run run
-    add_unaries(costs, move, flow.excess)
-    listen(flow, costs.nodes)
+    while stop < flow.nodes:
+        start, stop = stop, next_stop(flow, stop)
+        add_unaries(costs, move, start, stop, flow.excess)
     if one_table:
         look_up_tables(layout, costs, move, Run(min(<Py_ssize_t>RUN, flow.runs.edges), 0, 0, 0, 0, 0, 0), &edges)
-    for run in flow.runs.at[:flow.runs.count]:
+    for r in range(flow.runs.count):
+        run = flow.runs.at[r]
+        if move.kept and r + 2 < flow.runs.count:  # the processor cannot guess where a short run starts
+            fetch(move.kept + flow.runs.at[r + 2].kept, 8 * min(flow.runs.at[r + 2].count, 128))
         if not one_table:
             look_up_tables(layout, costs, move, run, &edges)
         look_up_weights(layout, &costs, run, edges.weight)

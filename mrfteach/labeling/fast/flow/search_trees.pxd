@@ -65,6 +65,13 @@ cdef inline int listen(Flow* flow, Py_ssize_t work) except -1 nogil:
     return check_signals()
 
 
+cdef inline Py_ssize_t next_stop(Flow* flow, Py_ssize_t start) except -1 nogil:
+    # For a pass over the nodes that fills fresh memory, which is slow: how far it may go before it listens again.
+    cdef Py_ssize_t stop = min(start + BETWEEN_SIGNALS, flow.nodes)
+    listen(flow, stop - start)
+    return stop
+
+
 cdef inline void push(Queue* queue, Py_ssize_t node) noexcept nogil:
     queue.nodes[queue.back] = node
     queue.back = queue.back + 1 if queue.back + 1 < queue.size else 0
