@@ -103,3 +103,11 @@ def test_what_is_not_one_chain_with_one_table_goes_node_by_node():
         mt.chain(unary, [[0, np.inf], [1, 0]]),
     ):
         assert not in_stretches(model)
+
+
+@pytest.mark.parametrize("weight", [229, 400, 800])
+def test_a_label_whose_weight_underflows_may_still_be_the_best(weight):
+    unary = np.array([[0, np.inf], [750, 0]] * 1000 + [[0, np.inf]])
+    result = mt.trees.sum_product(mt.chain(unary, mt.potts(2), weight))
+    assert result.log_z == pytest.approx(-1000 * min(750, 2 * weight))
+    assert_array_equal(result.sample(rng=0)[0, 1::2], 2 * weight < 750)
