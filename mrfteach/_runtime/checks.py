@@ -16,6 +16,7 @@ type Labels = NDArray[np.int32]
 # A cost times a weight over a temperature, each within this bound, cannot overflow a float64.
 LARGEST = 1e100
 MAX_ENTRIES = 2**30
+MAX_PIXELS = 2**27
 MAX_STEPS = 2**28
 
 
@@ -145,6 +146,7 @@ def image(value: ArrayLike, name: str = "image") -> Floats:
     array = real_array(name, value)
     if array.size == 0:
         raise ValueError(f"{name} is empty: its shape is {array.shape}")
+    size(f"the pixels of {name}", math.prod(array.shape[:2]), MAX_PIXELS)
     if array.dtype.kind == "u" and array.dtype.itemsize <= 2:
         top = np.iinfo(array.dtype).max
         return interruptible(lambda pixels: np.divide(pixels, top, dtype=np.float64, order="C"), array, LARGE_COPY)
