@@ -11,7 +11,7 @@ import mrfteach as mt
 
 def checkerboards(side: int, fields: bool) -> Any:
     """Spins, E and M on long tori. Threads cut them differently as their sides are odd or even."""
-    rows, columns, rng, results = side // 4 * 2, side // 2 * 6 + 40, np.random.default_rng(0), []
+    rows, columns, rng, results = side * 3 // 10 * 2, side // 2 * 6 + 40, np.random.default_rng(0), []
     for shape in (rows + 1, columns + 1), (rows, columns + 1), (rows, columns):
         options: dict[str, Any] = {"field": rng.normal(size=shape), "method": "metropolis"} if fields else {}
         run = mt.ising.sample(shape, 3, temperature=2.3, rng=1, **options)

@@ -91,6 +91,7 @@ def exact_chain(
     n, given = checks.integer("n", n, 1, MAX_NODES**2), check_temperatures(temperature)
     J, h, T = checks.number("coupling", coupling), checks.number("field", field), given.ravel()
     distances = min(checks.integer("max_distance", max_distance, 0, 10_000), n - 1)
+    checks.size("the matrices for each temperature and distance (lower max_distance)", 20 * T.size * (distances + 1))
     link = _link(J, h, T)
     # Going once round from site 0 and back. An open chain is a ring whose last bond has J = 0.
     last = link if checks.flag("periodic", periodic) and n > 1 else _link(0, h, T)
