@@ -12,7 +12,6 @@ from .._runtime import checks
 from .._runtime.checks import Floats
 from .._runtime.interrupts import interruptible
 
-MAX_PIXELS = 2**27
 CACHED = 2**15
 
 
@@ -74,7 +73,7 @@ class Observation:
 def observe(image: ArrayLike, data_weights: ArrayLike | None = None, channel_axis: int | None = None) -> Observation:
     """Check a picture and its data weights. What a missing pixel holds is ignored, even NaN."""
     given = checks.real_array("image", image)
-    checks.size("restoring this image", given.size, MAX_PIXELS)
+    checks.size("restoring this image", given.size, checks.MAX_PIXELS)
     axis = _checked_axis(given.shape, channel_axis)
     if data_weights is None and given.dtype == np.float64 and given.size:
         seen = Observation(_channels_first(given, axis), 1.0, given.shape, axis)

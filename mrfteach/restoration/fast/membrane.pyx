@@ -55,11 +55,11 @@ def sweep(
     double omega,
 ):
     """Move each pixel ω times the way to where its datum and its springs balance. Return the largest move."""
-    cdef Py_ssize_t height = u.shape[0], n = u.shape[1], color, y, t
+    cdef Py_ssize_t height = u.shape[0], n = u.shape[1], color, y, t, k
     cdef int threads = threads_for(1.0 * height * n)
     cdef Penalty g = Penalty(weight, q, r, c)
-    memory = np.zeros((threads, 2, n // 2 + 8))
-    cdef double[:, :, ::1] scratch = memory
+    cdef double[:, :, ::1] scratch = np.zeros((threads, 2, n // 2 + 8))
+    cdef double largest = 0
     with nogil:
         for color in range(2):
             for y in prange(height, num_threads=threads, schedule="static"):
@@ -68,4 +68,7 @@ def sweep(
                     g, omega, n, (y + color) % 2, n * (y > 0), n * (y + 1 < height), &u[y, 0], &f[y, 0], &w[y, 0],
                     &scratch[t, 0, 0], &scratch[t, 1, 0],
                 )
-    return float(memory[:, 1].max())
+    for t in range(threads):
+        for k in range(scratch.shape[2]):
+            largest = max(largest, scratch[t, 1, k])
+    return largest

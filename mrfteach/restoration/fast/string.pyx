@@ -158,7 +158,7 @@ cdef hot advance(
             live.sample[s.count] = i
             s.count += 1
             s.best = take_sample(live, first, s.count if end == old else end, f[i], w[i], weight, first)
-            if end < old:
+            if end < old:  # the sleepers lie between the old starts that are awake and the new ones
                 s.best = take_sample(live, old, s.count, f[i], w[i], weight, s.best)
             best_starts[i], s.torn = live.sample[s.best], live.cost[s.best] + line_cost
         s.done, updates = s.done + length, updates + s.count + length * (end - first + length)
