@@ -14,7 +14,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import psutil
+lazy import psutil
 
 from .output import write
 from .sheets import ANSWERS, COLLECTING, IMPORTING, PACKAGE, SEED_VARIABLE, Sheet, grading_material

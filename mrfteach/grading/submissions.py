@@ -4,12 +4,12 @@ import io
 import itertools
 import re
 import unicodedata
-import zipfile
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import IO, Any
+lazy import zipfile
 
 from .sheets import ANSWERS, is_clutter
 
