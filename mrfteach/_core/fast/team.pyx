@@ -12,7 +12,7 @@ from cython.parallel cimport prange
 cdef enum:
     MAX_THREADS = 64
 
-cdef double FIRST_CREDIT = 1e-3, FULL_CREDIT = 1e-2, FIRST_PAUSE = 0.02, LONGEST_PAUSE = 2  # seconds
+cdef double FIRST_CREDIT = 0.005, FULL_CREDIT = 0.02, FIRST_PAUSE = 0.02, LONGEST_PAUSE = 2  # seconds
 
 # Python threads share these with no lock. A lost update can change the speed, but no result.
 cdef double credit = FIRST_CREDIT, pause = FIRST_PAUSE, alone_until = 0
