@@ -6,6 +6,7 @@ from hypothesis import given
 from PIL import Image
 
 import mrfteach as mt
+from mrfteach.labeling.cuts import Cutter
 from tests.support import brute_force, random_graph, random_grid, seeds, shared_data
 
 INF = np.inf
@@ -82,6 +83,15 @@ def test_moves_that_leave_most_nodes_alone_match_a_cut_of_the_whole(solve, layou
         whole = mt.MRF(model.node_costs[nodes, choices], model.edges, tables, model.edge_weights)
         x = choices[nodes[:, 0], mt.labeling.graph_cut(whole).labels]
         assert np.array_equal(after.ravel(), x)
+
+
+def test_over_a_million_nodes_are_taken_in_parts():
+    stripes = np.arange(1100 * 1001).reshape(1100, 1001) // 7007 % 2
+    model = mt.GridMRF(9 * (stripes[..., None] != [0, 1]), mt.potts(2))
+    assert np.array_equal(expansion(model, init=1 - stripes, max_iter=2).labels, stripes)
+    cutter = Cutter(model)
+    for flipped in 0, 1:
+        assert np.array_equal(cutter.cut(np.roll(model.unary, flipped, axis=2)).labels, stripes ^ flipped)
 
 
 def test_tsukuba():
