@@ -4,8 +4,9 @@ Why it is fast: an iteration does a dozen operations on six arrays, so done one 
 But a row depends on just the rows next to it. So all the iterations of a call travel down the picture together as a
 wave, each one row behind the last, and a row gets all its updates while it is in the cache.
 
-Threads take bands of rows. A band's wave narrows by a row at each side for each iteration, so it needs nothing from
-other bands; the wedges left between them are filled in afterwards. Every pixel sees the same arithmetic in any case.
+Threads take bands of rows as they come free, so a slow core holds nobody up. A band's wave narrows by a row at each
+side for each iteration, so it needs nothing from other bands; the wedges left between them are filled in afterwards.
+Every pixel sees the same arithmetic in any case.
 """
 
 import numpy as np
@@ -134,12 +135,13 @@ def iterate(
     cdef Problem m = describe((state.shape[1], state.shape[2], state.shape[3]), w, weight, isotropic)
     cdef Py_ssize_t rows = m.size // m.width, count = steps.shape[0], b, top
     cdef const floating* fx = &slopes[0, 0, 0, 0]
-    cdef int bands = max(1, min(threads_for(0.5 * count * m.size), rows // (2 * count + 2)))
+    cdef int threads = max(1, min(threads_for(0.5 * count * m.size), rows // (2 * count + 2)))
+    cdef Py_ssize_t bands = threads * max(1, rows // (threads * 6 * (count + 1))) if threads > 1 else 1
     with nogil:
-        for b in prange(bands, num_threads=bands, schedule="static"):
+        for b in prange(bands, num_threads=threads, schedule="dynamic"):
             top = b * rows // bands
             wave(m, fx, &state[0, 0, 0, 0], steps, top, (b + 1) * rows // bands, b > 0, -(b < bands - 1))
-        for b in prange(1, bands, num_threads=bands, schedule="static"):
+        for b in prange(1, bands, num_threads=threads, schedule="dynamic"):
             top = b * rows // bands
             wave(m, fx, &state[0, 0, 0, 0], steps, top, top, -1, 1)
 
@@ -170,7 +172,7 @@ cdef hot compose_row(Py_ssize_t n, f64_in f, const floating* r, double low, doub
 def compose(const double[:, :, ::1] f, const floating[:, :, ::1] r, const double[:, ::1] bounds, double[:, :, ::1] u):
     """Set u = f + r, clipped to each channel's range of data."""
     cdef Py_ssize_t rows = f.shape[0] * f.shape[1], n = f.shape[2], i, c, y
-    for i in prange(rows, nogil=True, num_threads=threads_for(0.5 * rows * n), schedule="static"):
+    for i in prange(rows, nogil=True, num_threads=threads_for(0.5 * rows * n), schedule="guided"):
         c, y = i // f.shape[1], i % f.shape[1]
         compose_row(n, &f[c, y, 0], &r[c, y, 0], bounds[0, c], bounds[1, c], &u[c, y, 0])
 
@@ -220,7 +222,7 @@ def certify(
     cdef const double[::1] uniform = np.full(n, m.uniform)
     totals = np.zeros((2, (rows + ROWS_PER_SUM - 1) // ROWS_PER_SUM, n))
     cdef double[:, :, ::1] sums = totals
-    for block in prange(sums.shape[1], nogil=True, num_threads=threads_for(m.size), schedule="static"):
+    for block in prange(sums.shape[1], nogil=True, num_threads=threads_for(m.size), schedule="dynamic"):
         for i in range(block * ROWS_PER_SUM, min(rows, (block + 1) * ROWS_PER_SUM)):
             c, y = i // m.height, i % m.height
             certify_row(
