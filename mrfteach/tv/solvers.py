@@ -78,9 +78,10 @@ def _solve_unequal(kernel: ModuleType, f: Floats, w: Floats, weight: float) -> t
 
     Afterwards its move is scaled back, to pull as hard with its true weight. The cap can only lower the least energy.
     """
-    if f.min() == f.max():
-        return f, 0.0, 0.0
-    weight = min(weight, 2 * float(np.sum(w * np.abs(f - f[w.argmax()]))))  # from half of this on, the answer is flat
+    pulls = w * (f - (anchor := f[w.argmax()]))
+    if weight >= np.abs(pulls).sum():  # no edge can be pulled harder than this, so the answer is flat
+        u = np.full_like(f, anchor + pulls.sum() / w.sum())
+        return u, float(np.sum(w * (u - f) ** 2) / 2), 0.0
     capped = np.minimum(w, weight / (PINNED * np.ptp(f)))
     u, energy, gap = kernel.solve(f, capped, weight)
     if np.array_equal(capped, w):

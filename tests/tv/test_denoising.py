@@ -116,6 +116,11 @@ def test_one_heavy_sample_among_light_ones(backend):
     assert result.gap < 1e-5 and result.image == pytest.approx([0.3] * 4)
 
 
+def test_a_huge_weight_leaves_no_step_at_a_heavy_sample(backend):
+    result = mt.tv.denoise([0.7, 0.1, 0.3, 0.9], 1e9, data_weights=[1, 1, 1e20, 1], backend=backend)
+    assert np.ptp(result.image) == 0 and result.energy == pytest.approx(0.28)
+
+
 def test_a_tiny_jump_the_wrong_way_counts_in_the_gap():
     excess, gap = certify(np.zeros(2), 1.0, 1.0, np.array([0, 1e-7]))  # the least energy is 0
     assert gap == pytest.approx(excess)
