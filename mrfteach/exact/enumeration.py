@@ -41,16 +41,21 @@ def distribution(model: Model, *, evidence: Mapping[Any, Any] | None = None, tem
     count = math.prod([k for k in sizes if k > 1][:10_000])  # enough of them to pass any limit
     checks.size(f"listing the states of {len(sizes):,} nodes with up to {model.n_labels} labels", count, MAX_STATES)
     checks.size("the list of states", count * len(sizes))
-    factors = factors_of(model if evidence is None else model.condition(evidence))
-    costs = np.concatenate([np.zeros(0), *[table for _, table in factors]], axis=None)
-    parts = [_energies(factors, part, sizes) for part in by_magnitude(costs, temperature)]
+    parts = energy_parts(model if evidence is None else model.condition(evidence), sizes, temperature)
     energies = sum(parts[1:], parts[0])
     if (lowest := energies.min()) == np.inf:
         raise ValueError("the evidence has probability 0" if evidence else "the model forbids every state")
     weights = np.exp(above_lowest(parts) / -temperature)
     total = weights.sum()
     log_z = math.log(total) - float(lowest) / temperature
-    return Distribution(_states(sizes).reshape(-1, *model.shape), weights / total, energies, log_z)
+    return Distribution(list_states(sizes).reshape(-1, *model.shape), weights / total, energies, log_z)
+
+
+def energy_parts(model: Model, sizes: list[int], temperature: float) -> list[Floats]:
+    """The energy of every state, as a sum of parts from `by_magnitude`."""
+    factors = factors_of(model)
+    costs = np.concatenate([np.zeros(0), *[table for _, table in factors]], axis=None)
+    return [_energies(factors, part, sizes) for part in by_magnitude(costs, temperature)]
 
 
 def _energies(factors: Sequence[Factor], costs: Floats, sizes: list[int]) -> Floats:
@@ -72,7 +77,7 @@ def _energies(factors: Sequence[Factor], costs: Floats, sizes: list[int]) -> Flo
     return np.ravel(energies)
 
 
-def _states(sizes: list[int]) -> Labels:
+def list_states(sizes: list[int]) -> Labels:
     """The states of the later nodes are copied once for each label of the node before them."""
     states, listed = np.zeros((math.prod(sizes), len(sizes)), np.int32), 1
     for i, k in reversed(list(enumerate(sizes))):

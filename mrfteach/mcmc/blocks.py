@@ -14,7 +14,8 @@ from .._runtime.checks import Floats, Labels
 from .._runtime.driver import Callback, Watch
 from .._runtime.results import Result
 from .._runtime.streams import Rng, generator
-from ..exact import distribution
+from ..exact.enumeration import energy_parts, list_states
+from ..exact.magnitudes import above_lowest
 from ..models.mrf import MRF, check_model
 from ..trees import sum_product
 from ..trees.forest import hang
@@ -81,7 +82,8 @@ def block_gibbs(
     checks.choice("backend", backend, ("fast", "reference"))
     _require_cover(model, [nodes for nodes, weight in zip(members, weights) if weight])
     place = np.full(model.n_nodes, -1)
-    parts = [_Block(model, nodes, place, number, backend) for number, nodes in enumerate(members)]
+    coldest = float(schedule.min(initial=checks.LARGEST))
+    parts = [_Block(model, nodes, place, number, coldest, backend) for number, nodes in enumerate(members)]
     x, random = start_labels(model, init), generator(rng)
     energies, counts = np.empty(sweeps), np.zeros(model.node_costs.shape)
 
@@ -100,7 +102,9 @@ def block_gibbs(
 class _Block:
     """A set of sites as a model of its own, in which the edges that leave the set become unary costs."""
 
-    def __init__(self, model: MRF, nodes: Labels, place: NDArray[np.intp], number: int, backend: Backend) -> None:
+    def __init__(
+        self, model: MRF, nodes: Labels, place: NDArray[np.intp], number: int, coldest: float, backend: Backend
+    ) -> None:
         self.nodes, self.backend = nodes, backend
         first, neighbor, edge, side = model.adjacency
         degrees = first[nodes + 1] - first[nodes]
@@ -113,17 +117,17 @@ class _Block:
         within = (partner >= 0) & (side[arcs] == 0)
         edges, pairs = edge[arcs[within]], np.stack([owner[within], partner[within]], axis=1)
         tables = model.pairwise if model.pairwise.ndim == 2 else model.pairwise[edges]
-        self.model = MRF(model.node_costs[nodes], pairs, tables, model.edge_weights[edges])
+        self.model = MRF(_lowered(model.node_costs[nodes]), pairs, tables, model.edge_weights[edges])
 
         leaving = arcs[partner < 0]
         self.outside, self.edge, self.second = neighbor[leaving], edge[leaving], side[leaving, None] == 1
         self.entries = (owner[partner < 0, None] * model.n_labels + np.arange(model.n_labels)).ravel()
         self.tables = np.broadcast_to(model.pairwise, (len(model.edges), model.n_labels, model.n_labels))
         self.weights = model.edge_weights[self.edge, None]
-        self.listed = self._list_states(number)
+        self.listed = self._list_states(number, coldest)
 
-    def _list_states(self, number: int) -> tuple[Labels, Floats] | None:
-        """Every state of the block with its energy; or None for a large tree, which messages can draw."""
+    def _list_states(self, number: int, coldest: float) -> tuple[Labels, Floats] | None:
+        """Every state of the block with its energy above the lowest; or None for a large tree, left to messages."""
         count = self.model.n_labels ** min(len(self.nodes), 64)
         if count > FEW_STATES:
             try:
@@ -135,15 +139,15 @@ class _Block:
                         f"block {number} has a cycle and more than {MAX_LISTED:,} states, so it cannot be drawn "
                         "exactly; split it into trees or smaller blocks"
                     ) from None
-        law = distribution(self.model)
-        return law.states, law.energies
+        sizes = [self.model.n_labels] * len(self.nodes)
+        return list_states(sizes), above_lowest(energy_parts(self.model, sizes, coldest))
 
     def redraw(self, x: Labels, temperature: float, rng: np.random.Generator) -> None:
         """Replace the block's labels in x by a draw from their law given the rest of x."""
         labels = x[self.outside]
         costs = self.weights * np.where(self.second, self.tables[self.edge, labels], self.tables[self.edge, :, labels])
         unary = self.model.unary
-        field = np.bincount(self.entries, costs.ravel(), unary.size).reshape(unary.shape)
+        field = np.bincount(self.entries, _lowered(costs).ravel(), unary.size).reshape(unary.shape)
         if self.listed is None:
             given = self.model.replace(unary=unary + field)
             x[self.nodes] = sum_product(given, temperature=temperature, backend=self.backend).sample(1, rng=rng)[0]
@@ -151,6 +155,11 @@ class _Block:
             states, energies = self.listed
             energies = energies + field[np.arange(len(field)), states].sum(axis=1)
             x[self.nodes] = states[draw(boltzmann(energies, temperature), rng.random())]
+
+
+def _lowered(rows: Floats) -> Floats:
+    """A huge cost that all labels share would swamp whatever is added to it."""
+    return rows - rows.min(axis=1, keepdims=True)
 
 
 def check_blocks(model: MRF, blocks: Iterable[Any]) -> list[Labels]:

@@ -39,6 +39,22 @@ def test_large_trees_give_the_same_draws_on_both_backends():
     np.testing.assert_allclose(fast.energies, model.energy(fast.history))
 
 
+@pytest.mark.parametrize(
+    "where, by_messages",
+    [("node", False), ("node", True), ("across", False), ("across", True), ("inside", False), ("clamped", False)],
+)
+def test_a_huge_cost_that_every_label_pays_changes_no_draw(where, by_messages, backend, monkeypatch):
+    monkeypatch.setattr(blocks, "FEW_STATES", 0 if by_messages else 256)
+    unary, tables = np.array([[0, 0.3], [0, 0], [0.4, 0], [0, np.inf]]), np.array([mt.potts(2)] * 3)
+    costs = {"node": unary[1], "inside": tables[0], "across": tables[1], "clamped": tables[2, :, 0]}[where]
+    histories = []
+    for shared in (0, 1e20):
+        costs[:] = shared
+        run = block_gibbs(mt.chain(unary, tables), [[0, 1], [2, 3]], 40, rng=0, keep_every=1, backend=backend)
+        histories.append(run.history)
+    np.testing.assert_array_equal(*histories)
+
+
 def test_marginals_count_the_sweeps_after_the_burn_in():
     run = block_gibbs(GRID, ROWS, 99, burn_in=5, rng=0, keep_every=1, callback=lambda step, x: step == 25)
     np.testing.assert_allclose(run.marginals[..., 1], run.history[5:].mean(axis=0))
