@@ -10,7 +10,8 @@ from typing import Any
 
 PACKAGE = Path(__file__).parents[1]
 ANSWERS, TESTS, HIDDEN_TESTS, SOLUTIONS = "tasks.py", "test_tasks.py", "test_hidden.py", "solutions"
-SPEAKS_OF_SOLUTIONS = re.compile("(?<!re)solution", re.IGNORECASE)  # but low_resolution.png does not
+# LectureSolutions.pdf does, but low_resolution.png does not.
+SPEAKS_OF_SOLUTIONS = re.compile("(?<!(?<![a-z])re)solution", re.IGNORECASE)
 SEED_VARIABLE = "MRFTEACH_SEED"
 COLLECTING, IMPORTING = "<collecting>", "<importing>"  # the stages of grading that come before the tasks
 

@@ -15,6 +15,7 @@ def source(tmp_path):
         "01_a.ipynb",
         "02_b.ipynb",
         "02_b solutions.ipynb",
+        "LectureSolutions.pdf",
         "exam.ipynb",
         "low_resolution.png",
         ".ipynb_checkpoints/01_a.ipynb",
