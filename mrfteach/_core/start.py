@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .._runtime.checks import Floats, Labels
-from .._runtime.interrupts import PART
+from .._runtime.interrupts import in_parts
 from ..models.mrf import MRF
 
 MAX_DEAD_ENDS = 20_000
@@ -20,17 +20,16 @@ def start_labels(model: MRF, init: ArrayLike | None = None) -> Labels:
         if fault := _fault(model, x):
             raise ValueError(f"init has infinite energy: {fault}")
         return x
-    x = _cheapest(model.node_costs)
+    x = cheapest(model.node_costs)
     if not model.forbids_pairs or not _fault(model, x):
         return x
     x[:] = model.node_costs.sum(axis=0).argmin()  # one label everywhere suits most smoothness constraints
     return _Search(model).run() if _fault(model, x) else x
 
 
-def _cheapest(costs: Floats) -> Labels:
+def cheapest(costs: Floats) -> Labels:
     """The argmin of each row, in parts: NumPy would first copy all of a read-only array, deaf to Ctrl-C."""
-    parts = np.array_split(costs, 1 + costs.size // PART)
-    return np.concatenate([part.argmin(axis=1) for part in parts], dtype=np.int32)
+    return in_parts(lambda rows: costs[rows].argmin(axis=1), np.empty(len(costs), np.int32))
 
 
 def _fault(model: MRF, x: Labels) -> str:

@@ -10,8 +10,6 @@ from PIL import Image, ImageOps
 from .._runtime import checks
 from .text import FilePath, check_path
 
-MAX_PIXELS = 2**27
-
 
 def read_image(path: FilePath, *, max_side: int | None = None) -> NDArray[Any]:
     """A picture as (H, W) gray or (H, W, 3) RGB: uint8, or uint16 or float32 where a gray file is that deep.
@@ -35,7 +33,7 @@ def read_scaled(path: FilePath, max_side: int | None) -> tuple[NDArray[Any], tup
     ):
         try:
             stored = Image.open(file)
-            checks.size("its pixels", stored.width * stored.height, MAX_PIXELS)
+            checks.size("its pixels", stored.width * stored.height, checks.MAX_PIXELS)
             width, height = stored.size
             if longest:  # a camera's JPEG can be decoded at a half to an eighth of its size, far faster
                 stored.draft(None, (2 * max(longest, 500),) * 2)

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .._core.start import start_labels
+from .._core.start import cheapest, start_labels
 from .._runtime import checks
 from .._runtime.backend import Backend, load_kernel
 from .._runtime.checks import Floats, Labels
-from .._runtime.interrupts import in_parts, interruptible
+from .._runtime.interrupts import interruptible
 from .._runtime.streams import Stream
 from ..labeling.cuts import Cutter
 from ..labeling.moves import Expansion
@@ -56,11 +56,6 @@ def disjoint_edges(model: MRF) -> NDArray[np.intp]:
             if not (taken[i] or taken[j]):
                 taken[i] = taken[j] = chosen[edge] = True
     return np.flatnonzero(chosen)
-
-
-def cheapest(costs: Floats) -> Labels:
-    """Each row's cheapest label."""
-    return in_parts(lambda rows: costs[rows].argmin(axis=1), np.empty(len(costs), np.int32))
 
 
 class Blocks:

@@ -16,7 +16,7 @@ ITERATIONS_PER_ROUND = 16
 OVER_RELAXATION = 1.9
 SINGLE_PRECISION_FROM = 2**13
 PINNED = 1e-9  # a sample that moves by less than this share of the range
-HUGE = 2**22  # pixels
+HUGE = 2**22 + 1  # pixels: more than 2048 × 2048
 
 
 class Solver(Protocol):
@@ -151,7 +151,7 @@ class PrimalDual:
 
     def patiently[T](self, work: Callable[[], T]) -> T:
         """On a huge picture, listen for Ctrl-C meanwhile. On others a second thread would disturb the kernel's own."""
-        return interruptible(lambda _: work(), self.seen.f) if self.seen.f.size > HUGE else work()
+        return interruptible(lambda _: work(), self.seen.f, HUGE)
 
     def take_round(self) -> tuple[float, float]:
         f, w, bounds, single = self.seen.f, self.seen.w, self.seen.bounds, self.state.dtype == np.float32
