@@ -7,6 +7,9 @@ from libc.math cimport INFINITY
 
 cdef extern from *:
     """
+    #if defined(__GNUC__) && !defined(__clang__)  /* gcc 12 warns wrongly of the copies below */
+    #pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+    #endif
     #ifdef __GNUC__
     typedef double quad __attribute__((vector_size(32), aligned(8)));
     #define QUAD 4

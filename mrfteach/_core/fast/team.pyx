@@ -6,30 +6,38 @@ for a longer while each time.
 """
 
 from cpython.time cimport perf_counter
-from cython.parallel cimport prange
+from cython.parallel cimport prange, threadid
 
-
-cdef enum:
-    MAX_THREADS = 64
-
-cdef double FIRST_CREDIT = 0.005, FULL_CREDIT = 0.02, FIRST_PAUSE = 0.02, LONGEST_PAUSE = 2  # seconds
+cdef double FIRST_CREDIT = 1e-3, FULL_CREDIT = 1e-2, FIRST_PAUSE = 0.02, LONGEST_PAUSE = 2  # seconds
 
 # Python threads share these with no lock. A lost update can change the speed, but no result.
 cdef double credit = FIRST_CREDIT, pause = FIRST_PAUSE, alone_until = 0
 
 
-cdef double _take_share(Task task, const void* job, Py_ssize_t first, Py_ssize_t end) noexcept nogil:
-    # Returns the seconds that a task took.
-    cdef double started = perf_counter()
-    cdef Py_ssize_t number
-    for number in range(first, end):
-        task(job, number)
-    return (perf_counter() - started) / (end - first)
+cdef void assemble(Team* team, int wanted) noexcept nogil:
+    cdef int thread
+    team.started = perf_counter() if wanted > 1 else 0
+    team.threads = min(wanted, <int>MAX_THREADS) if team.started > alone_until else 1
+    for thread in range(team.threads):
+        team.finished[thread][0] = 0
 
 
-cdef void _count_saving(double saved, double now) noexcept nogil:
+cdef void check_in(Team* team) noexcept nogil:
+    if team.threads > 1:
+        team.finished[threadid()][0] = perf_counter()
+
+
+cdef void dismiss(const Team* team) noexcept nogil:
+    # The quickest thread was least disturbed, so its share tells how long one thread would have taken over them all.
     global credit, pause, alone_until
-    credit += saved
+    if team.threads == 1:
+        return
+    cdef double now = perf_counter(), earliest = now
+    cdef int thread, shares = 0
+    for thread in range(team.threads):
+        if team.finished[thread][0]:
+            earliest, shares = min(earliest, team.finished[thread][0]), shares + 1
+    credit += shares * (earliest - team.started) - (now - team.started)
     if credit > FULL_CREDIT:
         credit, pause = FULL_CREDIT, FIRST_PAUSE
     elif credit < 0:
@@ -38,16 +46,13 @@ cdef void _count_saving(double saved, double now) noexcept nogil:
 
 cdef void share_out(Task task, const void* job, Py_ssize_t count, int threads) noexcept nogil:
     cdef Py_ssize_t number
-    threads = min(threads, count, MAX_THREADS)
-    cdef double started = perf_counter() if threads > 1 else 0
-    if threads <= 1 or started < alone_until:
+    cdef Team team
+    assemble(&team, min(threads, count))
+    if team.threads == 1:
         for number in range(count):
             task(job, number)
         return
-    cdef double[MAX_THREADS] seconds
-    for number in prange(threads, num_threads=threads, schedule="static"):
-        seconds[number] = _take_share(task, job, number * count // threads, (number + 1) * count // threads)
-    cdef double finished = perf_counter(), quickest = seconds[0]
-    for number in range(1, threads):
-        quickest = min(quickest, seconds[number])
-    _count_saving(count * quickest - (finished - started), finished)
+    for number in prange(count, num_threads=team.threads, schedule="static"):
+        task(job, number)
+        check_in(&team)
+    dismiss(&team)

@@ -12,6 +12,7 @@ from libc.math cimport ceil
 from libc.stdint cimport UINT32_MAX, int8_t, int16_t, int32_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
+from mrfteach._core.fast.team cimport Team, assemble, check_in, dismiss
 from mrfteach._runtime.fast.machine cimport threads_for
 from mrfteach._runtime.fast.simd cimport hot, u32_in, u32_out
 from mrfteach._runtime.fast.threefry cimport Key, fill_words, key_of
@@ -119,6 +120,9 @@ cdef class Sampler:
         cdef const Py_ssize_t[::1] order = self.order
         cdef Key key = key_of(stream)
         cdef Py_ssize_t start
-        cdef int threads = threads_for((end - first) * order.shape[0])
-        for start in prange(first, end, BLOCK, nogil=True, num_threads=threads):
+        cdef Team team
+        assemble(&team, threads_for((end - first) * order.shape[0]))
+        for start in prange(first, end, BLOCK, nogil=True, num_threads=team.threads):
             _draw_block(families, order, key, start, min(<Py_ssize_t>BLOCK, end - start), columns)
+            check_in(&team)
+        dismiss(&team)

@@ -18,6 +18,7 @@ from libc.float cimport DBL_EPSILON
 from libc.math cimport copysign, fabs, sqrt
 
 from mrfteach._core.fast.reductions cimport sum_of
+from mrfteach._core.fast.team cimport Team, assemble, check_in, dismiss
 from mrfteach._runtime.fast.machine cimport check_signals, threads_for
 from mrfteach._runtime.fast.simd cimport f64_in, f64_out, hot
 from mrfteach.mcmc.fast.patterns cimport MOST_SITES, MOST_SLOTS, Cursor, Site, cached_pattern, next_row, set_label
@@ -227,10 +228,14 @@ cdef hot subtract_chunk(Generator L, Step step, double amount, Py_ssize_t chunk,
 
 cdef double multiply(Generator L, Step step) except? -1 nogil:
     cdef Py_ssize_t chunk, first = 0, last
+    cdef Team team
     while first < L.chunks:
         last = min(first + L.chunks_per_batch, L.chunks)
-        for chunk in prange(first, last, num_threads=L.threads, schedule="static"):
+        assemble(&team, L.threads)
+        for chunk in prange(first, last, num_threads=team.threads, schedule="static"):
             multiply_chunk(L, step, chunk, threadid())
+            check_in(&team)
+        dismiss(&team)
         check_signals()
         first = last
     return sum_of(&L.totals[0], L.chunks)
@@ -238,8 +243,12 @@ cdef double multiply(Generator L, Step step) except? -1 nogil:
 
 cdef double subtract(Generator L, Step step, double amount) noexcept nogil:
     cdef Py_ssize_t chunk
-    for chunk in prange(L.chunks, num_threads=L.threads, schedule="static"):
+    cdef Team team
+    assemble(&team, L.threads)
+    for chunk in prange(L.chunks, num_threads=team.threads, schedule="static"):
         subtract_chunk(L, step, amount, chunk, threadid())
+        check_in(&team)
+    dismiss(&team)
     return sum_of(&L.totals[0], L.chunks)
 
 

@@ -14,6 +14,7 @@ from libc.math cimport fabs
 
 from mrfteach._core.fast.elementary cimport vector_exp
 from mrfteach._core.fast.reductions cimport sum_of
+from mrfteach._core.fast.team cimport Team, assemble, check_in, dismiss
 from mrfteach._runtime.fast.machine cimport check_signals, threads_for
 from mrfteach._runtime.fast.simd cimport f64_in, f64_out, hot
 
@@ -148,11 +149,13 @@ cdef class Cloud:
         result = np.zeros((count, points.shape[1])), np.zeros(count)
         cdef double[:, ::1] moves = result[0]
         cdef double[::1] masses = result[1]
+        cdef Team team
         while end < count:
             first, end = end, min(count, end + 1 + COORDINATES_BETWEEN_SIGNALS // size)
-            for i in prange(
-                first, end, nogil=True, schedule="dynamic", num_threads=threads_for(0.02 * size * (end - first))
-            ):
+            assemble(&team, threads_for(0.02 * size * (end - first)))
+            for i in prange(first, end, nogil=True, schedule="dynamic", num_threads=team.threads):
                 _shift(cloud, &points[i, 0], &moves[i, 0], &masses[i])
+                check_in(&team)
+            dismiss(&team)
             check_signals()
         return result

@@ -12,6 +12,7 @@ from libc.math cimport INFINITY, ceil, floor, sqrt
 from libc.string cimport memset
 
 from mrfteach._core.fast.elementary cimport vector_exp, vector_log
+from mrfteach._core.fast.team cimport Team, assemble, check_in, dismiss
 from mrfteach._runtime.fast.machine cimport check_signals, threads_for
 from mrfteach._runtime.fast.simd cimport f64_in, f64_out, hot
 
@@ -255,10 +256,14 @@ def transform(
     line.n, line.rows, line.k, line.temperature = n, 3 * n if periodic else n, k, temperature
     cdef double[:, ::1] scratch = np.empty((threads, 3 * n * LANES + line.rows + n + 8))
     cdef Py_ssize_t first, end = 0, jobs = costs.shape[0] * bundles
+    cdef Team team
     while end < jobs:
         first, end = end, min(jobs, end + threads + TAPS_BETWEEN_SIGNALS // (n * n))
-        for job in prange(first, end, nogil=True, num_threads=threads):
+        assemble(&team, threads)
+        for job in prange(first, end, nogil=True, num_threads=team.threads):
             _transform_lines(
                 line, costs, job // bundles, job % bundles * LANES, rests[job // bundles], &scratch[threadid(), 0], out
             )
+            check_in(&team)
+        dismiss(&team)
         check_signals()

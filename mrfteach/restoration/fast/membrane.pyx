@@ -9,6 +9,7 @@ import numpy as np
 from cython.parallel cimport prange, threadid
 from libc.math cimport fabs
 
+from mrfteach._core.fast.team cimport Team, assemble, check_in, dismiss
 from mrfteach._runtime.fast.machine cimport threads_for
 from mrfteach._runtime.fast.simd cimport f64_in, f64_out, hot
 
@@ -60,14 +61,18 @@ def sweep(
     cdef Penalty g = Penalty(weight, q, r, c)
     cdef double[:, :, ::1] scratch = np.zeros((threads, 2, n // 2 + 8))
     cdef double largest = 0
+    cdef Team team
     with nogil:
         for color in range(2):
-            for y in prange(height, num_threads=threads, schedule="static"):
+            assemble(&team, threads)
+            for y in prange(height, num_threads=team.threads, schedule="static"):
                 t = threadid()
                 relax_row(
                     g, omega, n, (y + color) % 2, n * (y > 0), n * (y + 1 < height), &u[y, 0], &f[y, 0], &w[y, 0],
                     &scratch[t, 0, 0], &scratch[t, 1, 0],
                 )
+                check_in(&team)
+            dismiss(&team)
     for t in range(threads):
         for k in range(scratch.shape[2]):
             largest = max(largest, scratch[t, 1, k])

@@ -11,6 +11,7 @@ from cython.parallel cimport prange, threadid
 from libc.math cimport fabs, sqrt
 
 from mrfteach._core.fast.elementary cimport vector_log
+from mrfteach._core.fast.team cimport Team, assemble, check_in, dismiss
 from mrfteach._runtime.fast.machine cimport threads_for
 from mrfteach._runtime.fast.simd cimport f64_in, f64_out, hot
 from mrfteach._runtime.fast.threefry cimport Key, fill_uniforms, key_of
@@ -89,13 +90,15 @@ def sweeps(
     cdef Py_ssize_t channels = u.shape[0], height = u.shape[1], n = u.shape[2], k, parity, c, half, y, t
     cdef int threads = threads_for(3.0 * height * n)
     cdef Key key = key_of(stream)
+    cdef Team team
     cdef double[:, :, ::1] scratch = np.empty((threads, 3, n))
     cdef double[:, :, ::1] by_row = np.empty((channels, height, 2))
     with nogil:
         for k in range(tallies.shape[0]):
             for c in range(channels):
                 for parity in range(2):
-                    for half in prange((height + 1 - parity) // 2, num_threads=threads, schedule="static"):
+                    assemble(&team, threads)
+                    for half in prange((height + 1 - parity) // 2, num_threads=team.threads, schedule="static"):
                         y, t = 2 * half + parity, threadid()
                         fill_uniforms(key, first + k, 0, (c * height + y) * n, n, &scratch[t, 0, 0])
                         fill_uniforms(key, first + k, 1, (c * height + y) * n, n, &scratch[t, 1, 0])
@@ -104,6 +107,8 @@ def sweeps(
                             &u[c, y, 0], &f[c, y, 0], &w[c, y, 0], &reach[c, y, 0],
                             &scratch[t, 0, 0], &scratch[t, 1, 0], &scratch[t, 2, 0], &by_row[c, y, 0],
                         )
+                        check_in(&team)
+                    dismiss(&team)
             tallies[k, 0] = tallies[k, 1] = 0
             for c in range(channels):
                 for y in range(height):

@@ -16,6 +16,7 @@ from cython.parallel cimport prange
 from libc.math cimport fabs, sqrt
 from libc.stdint cimport int32_t
 
+from mrfteach._core.fast.team cimport Team, assemble, check_in, dismiss
 from mrfteach._runtime.fast.machine cimport threads_for
 from mrfteach._runtime.fast.simd cimport f64_in, f64_out, hot
 
@@ -135,15 +136,20 @@ def iterate(
     cdef Problem m = describe((state.shape[1], state.shape[2], state.shape[3]), w, weight, isotropic)
     cdef Py_ssize_t rows = m.size // m.width, count = steps.shape[0], b, top
     cdef const floating* fx = &slopes[0, 0, 0, 0]
-    cdef int threads = max(1, min(threads_for(0.5 * count * m.size), rows // (2 * count + 2)))
+    cdef Team team
+    assemble(&team, min(threads_for(0.5 * count * m.size), rows // (2 * count + 2)))
+    cdef int threads = team.threads
     cdef Py_ssize_t bands = threads * max(1, rows // (threads * 6 * (count + 1))) if threads > 1 else 1
     with nogil:
         for b in prange(bands, num_threads=threads, schedule="dynamic"):
             top = b * rows // bands
             wave(m, fx, &state[0, 0, 0, 0], steps, top, (b + 1) * rows // bands, b > 0, -(b < bands - 1))
+            check_in(&team)
         for b in prange(1, bands, num_threads=threads, schedule="dynamic"):
             top = b * rows // bands
             wave(m, fx, &state[0, 0, 0, 0], steps, top, top, -1, 1)
+            check_in(&team)
+    dismiss(&team)
 
 
 cdef hot subtract_row(Py_ssize_t n, f64_in a, f64_in b, floating* difference) noexcept nogil:
@@ -156,10 +162,14 @@ cdef hot subtract_row(Py_ssize_t n, f64_in a, f64_in b, floating* difference) no
 def differentiate(const double[:, :, ::1] f, floating[:, :, :, ::1] slopes):
     """Set slopes = ∇f, in their own precision. They start as zeros."""
     cdef Py_ssize_t height = f.shape[1], rows = f.shape[0] * height, n = f.shape[2], i, c, y
-    for i in prange(rows, nogil=True, num_threads=threads_for(rows * n), schedule="static"):
+    cdef Team team
+    assemble(&team, threads_for(rows * n))
+    for i in prange(rows, nogil=True, num_threads=team.threads, schedule="static"):
         c, y = i // height, i % height
         subtract_row(n - 1, &f[c, y, 0] + 1, &f[c, y, 0], &slopes[0, c, y, 0])
         subtract_row(n, &f[c, min(y + 1, height - 1), 0], &f[c, y, 0], &slopes[1, c, y, 0])
+        check_in(&team)
+    dismiss(&team)
 
 
 cdef hot compose_row(Py_ssize_t n, f64_in f, const floating* r, double low, double high, f64_out u) noexcept nogil:
@@ -172,9 +182,13 @@ cdef hot compose_row(Py_ssize_t n, f64_in f, const floating* r, double low, doub
 def compose(const double[:, :, ::1] f, const floating[:, :, ::1] r, const double[:, ::1] bounds, double[:, :, ::1] u):
     """Set u = f + r, clipped to each channel's range of data."""
     cdef Py_ssize_t rows = f.shape[0] * f.shape[1], n = f.shape[2], i, c, y
-    for i in prange(rows, nogil=True, num_threads=threads_for(0.5 * rows * n), schedule="guided"):
+    cdef Team team
+    assemble(&team, threads_for(0.5 * rows * n))
+    for i in prange(rows, nogil=True, num_threads=team.threads, schedule="guided"):
         c, y = i // f.shape[1], i % f.shape[1]
         compose_row(n, &f[c, y, 0], &r[c, y, 0], bounds[0, c], bounds[1, c], &u[c, y, 0])
+        check_in(&team)
+    dismiss(&team)
 
 
 cdef inline Pair pixel_terms(
@@ -222,7 +236,9 @@ def certify(
     cdef const double[::1] uniform = np.full(n, m.uniform)
     totals = np.zeros((2, (rows + ROWS_PER_SUM - 1) // ROWS_PER_SUM, n))
     cdef double[:, :, ::1] sums = totals
-    for block in prange(sums.shape[1], nogil=True, num_threads=threads_for(m.size), schedule="dynamic"):
+    cdef Team team
+    assemble(&team, threads_for(m.size))
+    for block in prange(sums.shape[1], nogil=True, num_threads=team.threads, schedule="dynamic"):
         for i in range(block * ROWS_PER_SUM, min(rows, (block + 1) * ROWS_PER_SUM)):
             c, y = i // m.height, i % m.height
             certify_row(
@@ -230,4 +246,6 @@ def certify(
                 &p[0, c, y, 0], &p[1, c, y, 0], &p[1, c, (y if y else m.height) - 1, 0],
                 Pair(bounds[0, c], bounds[1, c]), &sums[0, block, 0], &sums[1, block, 0],
             )
+        check_in(&team)
+    dismiss(&team)
     return tuple(totals.sum(axis=(1, 2)).tolist())
