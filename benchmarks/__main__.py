@@ -29,8 +29,7 @@ def main() -> int:
     parser.add_argument("topics", nargs="*", choices=topics, help="default: all")
     parser.add_argument("-k", dest="pattern", default="", help="only rows whose 'job | case' matches this regex")
     parser.add_argument("--targets", action="store_true", help="only rows that have a target")
-    parser.add_argument("--threaded", action="store_true", help="only the large rows that use threads")
-    parser.add_argument("--threads", default="1", help="our threads (default 1)")
+    parser.add_argument("--threads", type=int, default=1, help="race this many threads against one, on the large rows")
     parser.add_argument("--no-peers", action="store_true", help="time our side alone")
     parser.add_argument("--budget", type=float, default=0.3, help="seconds of repeats a row; sixfold with a target")
     parser.add_argument("--package", help="import mrfteach from this folder, such as a build pinned to AVX2")
@@ -38,11 +37,11 @@ def main() -> int:
     options = parser.parse_args()
 
     # Libraries read these as they load. A forced BLAS core type would slow the NumPy peers.
-    os.environ |= {"OMP_NUM_THREADS": options.threads, "OPENBLAS_NUM_THREADS": "1", "NUMBA_NUM_THREADS": "1"}
+    os.environ |= {"OMP_NUM_THREADS": str(options.threads), "OPENBLAS_NUM_THREADS": "1", "NUMBA_NUM_THREADS": "1"}
     for name in "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE":
         os.environ.pop(name, None)
     if hasattr(os, "sched_setaffinity"):  # some peers start threads whatever the variables say
-        os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[-int(options.threads) :])
+        os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[-options.threads :])
     if options.package:
         sys.path.insert(0, options.package)
     for topic in options.topics or topics:
@@ -51,10 +50,10 @@ def main() -> int:
     records = []
     for row in harness.ROWS:
         wanted = re.search(options.pattern, f"{row.job} | {row.case}", re.IGNORECASE)
-        if not wanted or (options.targets and not row.target) or (options.threaded and not row.threaded):
+        if not wanted or (options.targets and not row.target) or (options.threads > 1 and not row.threaded):
             continue
         try:
-            records.append(harness.measure(row, options.budget, not options.no_peers))
+            records.append(harness.measure(row, options.budget, not options.no_peers, options.threads))
         except (ModuleNotFoundError, FileNotFoundError) as error:
             print(f"{row.job} | {row.case} | skipped: {error}", flush=True)
             continue

@@ -3,11 +3,14 @@
 import time
 import tracemalloc
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+lazy import threadpoolctl
+
 DATA = Path(__file__).parents[2] / "shared" / "data"
+THREADS_TARGET = 1.6
 
 
 @dataclass(frozen=True)
@@ -54,8 +57,18 @@ def best_times(calls: list[Callable[[], Any]], budget: float) -> list[float]:
     return [min(times) for times in zip(*rounds)]
 
 
-def measure(row: Row, budget: float, with_peers: bool) -> dict[str, Any]:
+def against_one_thread(race: Race) -> Race:
+    """Our call against itself on one thread. That the answers are the same is the tests' business."""
+    race.ours()  # threadpoolctl finds only the libraries that are loaded
+    pools = threadpoolctl.ThreadpoolController()
+    alone = pools.wrap(limits=1, user_api="openmp")(race.ours)
+    return Race(race.ours, {"one thread": alone}, lambda ours, theirs: (True, "not compared"))
+
+
+def measure(row: Row, budget: float, with_peers: bool, threads: int) -> dict[str, Any]:
     race = row.prepare()
+    if threads > 1:
+        race, row = against_one_thread(race), replace(row, target=THREADS_TARGET)
     peers = race.peers if with_peers else {}
     answer = race.ours()  # these first calls also warm up imports and compilers
     verdicts = {name: race.compare(answer, call()) for name, call in peers.items()}

@@ -33,13 +33,12 @@ def duration(seconds: float) -> str:
     return f"{seconds:.3g} s" if seconds >= 0.9995 else f"{1e3 * seconds:.3g} ms"
 
 
-def table(rows: Records, avx2: Records, one: Records, two: Records) -> str:
+def table(rows: Records, avx2: Records, two: Records) -> str:
     lines = [HEADER, "|---|---|--:|--:|---|--:|--:|--:|--:|"]
     for key, record in sorted(rows.items(), key=lambda item: not item[1]["target"]):
         target = f"{record['target']:g}x" if record["target"] else ""
-        gain = f"{one[key]['seconds'] / two[key]['seconds']:.1f}x" if key in two else ""
         ours = [duration(record["seconds"]), f"{record['megabytes']:.0f}"]
-        cells = [*key, *ours, record.get("peer", ""), ratio(record), target, ratio(avx2.get(key)), gain]
+        cells = [*key, *ours, record.get("peer", ""), ratio(record), target, ratio(avx2.get(key)), ratio(two.get(key))]
         lines.append("| " + " | ".join(cells) + " |")
     return "\n".join(lines)
 
@@ -62,10 +61,10 @@ def chart(rows: Records, avx2: Records) -> None:
 
 
 def main(folder: str) -> None:
-    rows, avx2, one, two = (load(Path(folder, f"{name}.json")) for name in ("all", "avx2", "one", "two"))
+    rows, avx2, two = (load(Path(folder, f"{name}.json")) for name in ("all", "avx2", "two"))
     page = DOCS / "performance.md"
     prose = page.read_text(encoding="utf-8").partition(HEADER)[0]
-    page.write_text(prose + table(rows, avx2, one, two) + "\n", encoding="utf-8")
+    page.write_text(prose + table(rows, avx2, two) + "\n", encoding="utf-8")
     chart(rows, avx2)
 
 

@@ -45,4 +45,4 @@ def grading(students):
 
 
 add("Grading", "one sheet", partial(grading, 1))
-add("Grading", "a class of 10", partial(grading, 10), threaded=True)
+add("Grading", "a class of 10", partial(grading, 10))
