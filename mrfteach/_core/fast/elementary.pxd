@@ -30,12 +30,26 @@ cdef inline double vector_exp(double x) noexcept nogil:
     return 0.0 if x < -708 else from_bits(bits_of(series) + (bits_of(shifted) << 52))
 
 
-cdef inline double vector_log(double x) noexcept nogil:
-    # For finite x ≥ 0. Below the smallest normal number it is −inf. With x = 2ⁿ·m, log m = 2·atanh((m − 1)/(m + 1)).
+cdef struct Logarithm:  # whole + 2·atanh(ratio)
+    double whole, ratio
+
+
+cdef inline Logarithm begin_log(double x) noexcept nogil:
+    # With x = 2ⁿ·m, log m = 2·atanh((m − 1)/(m + 1)).
     cdef uint64_t exponent = (bits_of(x) + 0x00095F619980C433ULL) >> 52  # the offset puts m between √½ and √2
     cdef double m = from_bits(bits_of(x) - ((exponent - 1023) << 52))
     cdef double n = from_bits(exponent | 0x4330000000000000ULL) - (4503599627370496.0 + 1023)
-    cdef double s = (m - 1) / (m + 1), s2 = s * s, s4 = s2 * s2, s8 = s4 * s4
+    return Logarithm(-INFINITY if x < 2.2250738585072014e-308 else n * 0.6931471805599453, (m - 1) / (m + 1))
+
+
+cdef inline double twice_atanh(double s) noexcept nogil:
+    cdef double s2 = s * s, s4 = s2 * s2, s8 = s4 * s4
     cdef double low = (2.0 / 3 + s2 * (2.0 / 5)) + s4 * (2.0 / 7 + s2 * (2.0 / 9))
     cdef double high = (2.0 / 11 + s2 * (2.0 / 13)) + s4 * (2.0 / 15 + s2 * (2.0 / 17)) + s8 * (2.0 / 19)
-    return -INFINITY if x < 2.2250738585072014e-308 else n * 0.6931471805599453 + s * (2 + s2 * (low + s8 * high))
+    return s * (2 + s2 * (low + s8 * high))
+
+
+cdef inline double vector_log(double x) noexcept nogil:
+    # For finite x ≥ 0. Below the smallest normal number it is −inf.
+    cdef Logarithm begun = begin_log(x)
+    return begun.whole + twice_atanh(begun.ratio)

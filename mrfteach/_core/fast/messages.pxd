@@ -6,7 +6,7 @@
 
 from libc.math cimport INFINITY
 
-from mrfteach._core.fast.elementary cimport vector_exp, vector_log
+from mrfteach._core.fast.elementary cimport Logarithm, begin_log, twice_atanh, vector_exp
 from mrfteach._core.fast.quads cimport QUAD, lowest, quad, quad_min, quads, splat, total
 from mrfteach._runtime.fast.simd cimport f64_in, f64_out
 
@@ -14,6 +14,7 @@ from mrfteach._runtime.fast.simd cimport f64_in, f64_out
 cdef enum:
     TINY = 8  # labels; up to here a whole table is quicker than a band, unless each edge needs exponentials of its own
     FEW_LABELS = 24  # up to here a message's partial results stay in registers
+    LOGS_AT_ONCE = 256
 
 
 cdef enum Form:
@@ -222,8 +223,16 @@ cdef inline void guarded_product(
 
 
 cdef inline void to_energies(f64_out sums, double temperature, Py_ssize_t n) noexcept nogil:
-    cdef Py_ssize_t a
-    cdef double energy
-    for a in range(n):
-        energy = -temperature * vector_log(sums[a])
-        sums[a] = energy if sums[a] > 0 else -sums[a]
+    # In two loops: a whole logarithm is so long a chain of steps that the processor cannot overlap it with the next.
+    cdef double[LOGS_AT_ONCE] ratios
+    cdef Logarithm begun
+    cdef Py_ssize_t a, count
+    while n > 0:
+        count = min(n, <Py_ssize_t>LOGS_AT_ONCE)
+        for a in range(count):
+            begun = begin_log(sums[a])
+            ratios[a] = begun.ratio if sums[a] > 0 else 0
+            sums[a] = -temperature * begun.whole if sums[a] > 0 else -sums[a]
+        for a in range(count):
+            sums[a] -= temperature * twice_atanh(ratios[a])
+        sums, n = sums + count, n - count

@@ -24,16 +24,24 @@ cdef extern from *:
     #define quad_min(x, y) if_less(x, y, x, y)
     #define if_less(x, y, p, q) ((x) < (y) ? (p) : (q))
     #endif
+    #ifdef __clang__
+    #define pick __builtin_shufflevector
+    #elif defined(__GNUC__)
+    #define pick(x, y, a, b, c, d) __builtin_shuffle(x, y, (long long __attribute__((vector_size(32)))){a, b, c, d})
+    #else
+    #define pick(x, y, a, b, c, d) (x)
+    #endif
     """
     ctypedef double quad
     enum: QUAD
     quad quad_min(quad x, quad y) noexcept nogil
     quad if_less(quad x, quad y, quad then, quad otherwise) noexcept nogil
     quad splat(double x) noexcept nogil
+    quad pick(quad x, quad y, int a, int b, int c, int d) noexcept nogil  # x's entries are 0 to 3, and y's 4 to 7
 
 
 cdef inline Py_ssize_t padded(Py_ssize_t k) noexcept nogil:
-    # The width of a row of k labels. All the functions below take such rows.
+    # The width of a row of k labels. All the functions below but `transpose` take such rows.
     return (k + 3) & ~3
 
 
@@ -43,6 +51,34 @@ cdef inline quad* quads(const double* row) noexcept nogil:
 
 cdef inline double lesser(double x, double y) noexcept nogil:
     return x if x < y else y
+
+
+cdef inline void _transpose_square(const double* rows, Py_ssize_t step, double* out, Py_ssize_t apart) noexcept nogil:
+    if QUAD == 1:
+        out[0] = rows[0]
+        return
+    cdef quad a = quads(rows)[0], b = quads(rows + step)[0]
+    cdef quad c = quads(rows + 2 * step)[0], d = quads(rows + 3 * step)[0]
+    a, b = pick(a, b, 0, 4, 2, 6), pick(a, b, 1, 5, 3, 7)
+    c, d = pick(c, d, 0, 4, 2, 6), pick(c, d, 1, 5, 3, 7)
+    quads(out)[0], quads(out + 2 * apart)[0] = pick(a, c, 0, 1, 4, 5), pick(a, c, 2, 3, 6, 7)
+    quads(out + apart)[0], quads(out + 3 * apart)[0] = pick(b, d, 0, 1, 4, 5), pick(b, d, 2, 3, 6, 7)
+
+
+cdef inline void transpose(
+    const double* rows, Py_ssize_t step, Py_ssize_t height, Py_ssize_t width, double* out, Py_ssize_t apart
+) noexcept nogil:
+    # out[j·apart + i] = rows[i·step + j]. With AVX2, gcc's own version of this loop is no faster than a scalar one.
+    cdef Py_ssize_t i, j
+    for i in range(height // QUAD):
+        for j in range(width // QUAD):
+            _transpose_square(rows + QUAD * (i * step + j), step, out + QUAD * (j * apart + i), apart)
+    for j in range(width & -QUAD, width):
+        for i in range(height):
+            out[j * apart + i] = rows[i * step + j]
+    for i in range(height & -QUAD, height):
+        for j in range(width):
+            out[j * apart + i] = rows[i * step + j]
 
 
 cdef inline double lowest(const double* row, Py_ssize_t width) noexcept nogil:

@@ -5,8 +5,7 @@ from libc.stdint cimport int32_t
 
 from mrfteach._core.fast.elementary cimport vector_exp, vector_log
 from mrfteach._core.fast.lanes cimport fetch_line
-from mrfteach._core.fast.quads cimport padded
-from mrfteach._runtime.fast.simd cimport f64_in, f64_out
+from mrfteach._core.fast.quads cimport padded, transpose
 from mrfteach._runtime.fast.threefry cimport Key, uniform_at
 from mrfteach.trees.fast.semiring cimport (
     LANES, Row, join, lane, never, normalize, pool, pool_labels, send_all, set_row, with_edge,
@@ -38,23 +37,12 @@ cdef struct Chain:
     Row tally  # the energy that has been taken out of each lane's beliefs
 
 
-cdef inline void _gather(f64_in entries, Py_ssize_t apart, Py_ssize_t count, f64_out tile) noexcept nogil:
-    cdef Py_ssize_t entry, stretch
-    for entry in range(count):
-        for stretch in range(LANES):
-            tile[entry * LANES + stretch] = entries[stretch * apart + entry]
+cdef inline void _gather(const double* entries, Py_ssize_t apart, Py_ssize_t count, Row* tile) noexcept nogil:
+    transpose(entries, apart, LANES, count, tile[0], LANES)
 
 
 cdef inline void _scatter(Row* tile, Py_ssize_t apart, Py_ssize_t count, double* entries) noexcept nogil:
-    cdef Row[LANES] turned
-    cdef Py_ssize_t entry, stretch
-    for entry in range(0, count - 7, 8):
-        _gather(tile[entry], LANES, LANES, turned[0])
-        for stretch in range(LANES):
-            set_row(entries + stretch * apart + entry, turned[stretch][lane])
-    for entry in range(count & ~7, count):
-        for stretch in range(LANES):
-            entries[stretch * apart + entry] = tile[entry][stretch]
+    transpose(tile[0], LANES, count, LANES, entries, apart)
 
 
 cdef inline void _fetch_rows(const double* rows, Py_ssize_t node, Py_ssize_t apart, Py_ssize_t width) noexcept nogil:
@@ -80,14 +68,14 @@ cdef inline void _pass(bint soft, Chain* chain, Py_ssize_t first, Py_ssize_t cou
     cdef Row pooled, tally
     cdef double coldness = 1 / chain.temperature if soft else 0
     set_row(tally, chain.tally[lane])
-    _gather(chain.unary + start * k, apart * k, count * k, own[0])
+    _gather(chain.unary + start * k, apart * k, count * k, own)
     for node in range(count):
         pool_labels(False, own + node * k, k, pooled)
         set_row(tally, tally[lane] + pooled[lane])
         for a in range(node * k, node * k + k):
             set_row(own[a], _worth(soft, own[a][lane] - pooled[lane], coldness))
     if not up:
-        _gather(chain.beliefs + start * width, apart * width, count * width, beliefs[0])
+        _gather(chain.beliefs + start * width, apart * width, count * width, beliefs)
     for place in range(count):
         node = count - 1 - place if up else place
         _fetch_rows(chain.unary, start + node + (-count if up else count), apart, k)
@@ -143,7 +131,7 @@ cdef inline void _walk(bint soft, Chain* chain, Py_ssize_t first, Py_ssize_t cou
     cdef double* labels = chain.carried[0]
     cdef Key key = chain.key
     cdef Py_ssize_t[LANES] rows
-    _gather(chain.beliefs + first * width, apart * width, count * width, choices[0])
+    _gather(chain.beliefs + first * width, apart * width, count * width, choices)
     for entry in range(count * LANES if soft else 0):
         uniforms[entry] = uniform_at(key, entry % LANES * apart + first + entry // LANES, 0, 0)
     for node in range(first, first + count):

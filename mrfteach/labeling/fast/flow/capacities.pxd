@@ -70,7 +70,8 @@ cdef inline void look_up_tables(const Layout* layout, Costs costs, Move move, Ru
 
 
 cdef inline double weighted(double weight, double cost) noexcept nogil:
-    return weight * cost if weight != 0 else 0
+    cdef double product = weight * cost
+    return product if product == product else 0  # 0·inf; a test of the weight would make the cost's load a masked one
 
 
 cdef inline double minus(double cost, double amount) noexcept nogil:

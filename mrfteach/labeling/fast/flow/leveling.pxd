@@ -10,6 +10,7 @@ from libc.math cimport INFINITY, fabs, frexp, ldexp
 from libc.stdint cimport int16_t, int32_t
 from libc.string cimport memset
 
+from mrfteach._core.fast.quads cimport lesser
 from mrfteach._runtime.fast.simd cimport f64_in, f64_out, hot
 from mrfteach.labeling.fast.flow.layouts cimport (
     RUN, Arc, Grid, Layout, Run, add_to_ends, arc_at, degree, head_of, tail_of
@@ -26,6 +27,8 @@ cdef enum:
 
 cdef struct Sketch:
     double unit  # what 1 stands for: a power of two, so that integer costs stay exact
+    double per_unit
+    double full  # FULL units. Clipping to a variable is one instruction; to a constant, gcc makes it many
     int16_t* excess
     int16_t* room  # for each edge, the capacity left forward
     int16_t* width  # and that of both ways together
@@ -62,27 +65,25 @@ cdef inline double unit_for(const Layout* layout, const Flow* flow) noexcept nog
     return ldexp(1, exponent)
 
 
-cdef inline int32_t units_of(double capacity, double per_unit) noexcept nogil:
+cdef inline int32_t units_of(double capacity, Sketch sketch) noexcept nogil:
     # Rounded up, so that an arc that fills in the sketch is exactly full in the network.
-    cdef double units = capacity * per_unit + 0.999
-    return <int32_t>(units if units < FULL else FULL)
+    return <int32_t>(lesser(capacity, sketch.full) * sketch.per_unit + 0.999)
 
 
 cdef inline void draw_excess(Flow* flow, Sketch sketch) noexcept nogil:
-    cdef double per_unit = 1 / sketch.unit
     cdef f64_in excess = flow.excess
     cdef Py_ssize_t i
     for i in range(flow.nodes):
-        sketch.excess[i] = <int32_t>max(min(excess[i] * per_unit + (FULL + 0.5), 2.0 * FULL), 0.0) - FULL
+        sketch.excess[i] = <int32_t>(max(min(excess[i], sketch.full), -sketch.full) * sketch.per_unit + (FULL + 0.5)) - FULL
 
 
-cdef inline void draw(f64_in residual, Sketch sketch, Run run, double per_unit) noexcept nogil:
+cdef inline void draw(f64_in residual, Sketch sketch, Run run) noexcept nogil:
     cdef Py_ssize_t i
     cdef int32_t room
     for i in range(run.count):
-        room = units_of(residual[run.arc + i], per_unit)
+        room = units_of(residual[run.arc + i], sketch)
         sketch.room[run.arc + i] = room
-        sketch.width[run.arc + i] = room + units_of(residual[run.sister + i], per_unit)
+        sketch.width[run.arc + i] = room + units_of(residual[run.sister + i], sketch)
 
 
 cdef inline int16_t poured(int16_t tail, int16_t head, int16_t room, int16_t width, int16_t rate) noexcept nogil:
@@ -133,13 +134,13 @@ cdef inline void pour(const Layout* layout, Sketch sketch, Run run, int16_t rate
                 pour_edge(sketch, run.arc + i, tail_of(layout, run, i), head_of(layout, run, i), rate)
 
 
-cdef inline void carry_back(const Layout* layout, Flow* flow, Sketch sketch, Run run, double per_unit) noexcept nogil:
+cdef inline void carry_back(const Layout* layout, Flow* flow, Sketch sketch, Run run) noexcept nogil:
     cdef double[RUN] sent
     cdef f64_out forward = flow.residual + run.arc
     cdef f64_out backward = flow.residual + run.sister
     cdef Py_ssize_t i
     for i in range(run.count):
-        sent[i] = sketch.unit * (units_of(forward[i], per_unit) - sketch.room[run.arc + i])
+        sent[i] = sketch.unit * (units_of(forward[i], sketch) - sketch.room[run.arc + i])
         sent[i] = max(min(sent[i], forward[i]), -backward[i])
         forward[i], backward[i] = forward[i] - sent[i], backward[i] + sent[i]
     add_to_ends(layout, run, flow.excess, -1, sent, sent)
@@ -152,7 +153,7 @@ cdef inline hot level(const Layout* layout, Flow* flow, Sketch sketch, Py_ssize_
     cdef int16_t[PASSES_IN_CACHE] rates
     cdef Run run
     sketch.unit = unit_for(layout, flow)
-    cdef double per_unit = 1 / sketch.unit
+    sketch.per_unit, sketch.full = 1 / sketch.unit, FULL * sketch.unit
     draw_excess(flow, sketch)
     while done < passes:
         group = min(passes - done, <Py_ssize_t>PASSES_IN_CACHE)
@@ -163,10 +164,10 @@ cdef inline hot level(const Layout* layout, Flow* flow, Sketch sketch, Py_ssize_
                 row = front - behind
                 for run in flow.runs.at[flow.runs.row[row]:flow.runs.row[row + 1]]:
                     if done + behind == 0:
-                        draw(flow.residual, sketch, run, per_unit)
+                        draw(flow.residual, sketch, run)
                     pour(layout, sketch, run, rates[behind])
                     if done + behind == passes - 1:
-                        carry_back(layout, flow, sketch, run, per_unit)
+                        carry_back(layout, flow, sketch, run)
                     listen(flow, run.count // 8 + 1)  # these edges are cheap
         done += group
     return 0
