@@ -13,6 +13,7 @@ from .._runtime.backend import Backend
 from .._runtime.checks import Floats, Labels
 from .._runtime.interrupts import interruptible
 from .._runtime.results import Result
+from .first_features import TEXTURES, FirstFeatures
 from .mixtures import Mixture, check_picture, spaced
 
 MAX_CLASSES = 1024
@@ -67,10 +68,13 @@ class Appearance(Result):
     shares: Floats
     _mixtures: list[Mixture | None]
     _channels: int
-    _black: float
+    _black: float | None  # None if version 0.1.0 learned it
     _contrast: float
     _center: Floats
     _spread: Floats
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update({"_channels": len(state["_center"]) - TEXTURES, "_black": None} | state)
 
     def unary(self, image: ArrayLike) -> Floats:
         """(H, W, K): −log P(class | the pixel's color and texture), at most 8. A class never shown is +inf."""
@@ -78,7 +82,8 @@ class Appearance(Result):
         checks.size("the unary costs", pixels[..., 0].size * len(self.shares))
         if pixels.shape[2] != self._channels:
             raise ValueError(f"image has the shape {np.shape(image)}, but the training pictures had other channels")
-        features = _Features(interruptible(checks.image, pixels), self._black, self._contrast)
+        pixels, black, contrast = interruptible(checks.image, pixels), self._black, self._contrast
+        features = FirstFeatures(pixels, contrast) if black is None else _Features(pixels, black, contrast)
         unary = np.empty((pixels[..., 0].size, len(self.shares)))
         for first in range(0, len(unary), BAND):
             band = np.arange(first, min(first + BAND, len(unary)))
