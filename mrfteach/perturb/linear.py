@@ -103,10 +103,12 @@ class LinearModel(Summarized):
         net = stats.qmc.Sobol(dimensions, scramble=False).random(QUADRATURE_POINTS) + 0.5 / QUADRATURE_POINTS
         lines = w + _quantiles(noise, net)
         lines[:, -1] = w[-1]
-        masses = np.zeros(states)
+        masses, batches = np.zeros(states), np.array_split(lines, 1 + states // 16)  # their products stay in the cache
         for y in np.unique(self.features, axis=0, return_index=True)[1].tolist():  # a repeated state never wins
-            low, high = _interval(self.region(y), lines)
-            masses[y] = np.mean(np.maximum(noise.cdf(high[:, None]) - noise.cdf(low[:, None]), 0)[:, -1])
+            region = self.region(y)
+            low, high = np.hstack([_interval(region, some) for some in batches])
+            below, above = (noise.cdf(end[low < high, None])[:, -1] for end in (low, high))
+            masses[y] = np.maximum(above - below, 0).sum() / QUADRATURE_POINTS
         return masses
 
 

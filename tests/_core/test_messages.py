@@ -14,6 +14,7 @@ TABLES = {
     "potts": mt.potts(K),
     "small potts": mt.potts(3),
     "reward for agreeing": -np.eye(K),
+    "next labels only": mt.truncated_linear(K, 1.5),
     "narrow linear": mt.truncated_linear(K, 2.5),
     "wide linear": 0.1 * mt.truncated_linear(K, 30.5) + 1,
     "linear": DISTANCES,

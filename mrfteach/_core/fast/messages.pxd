@@ -7,7 +7,7 @@
 from libc.math cimport INFINITY
 
 from mrfteach._core.fast.elementary cimport Logarithm, begin_log, twice_atanh, vector_exp
-from mrfteach._core.fast.quads cimport QUAD, lowest, quad, quad_min, quads, splat, total
+from mrfteach._core.fast.quads cimport QUAD, lowest, pick, quad, quad_min, quads, splat, total
 from mrfteach._runtime.fast.simd cimport f64_in, f64_out
 
 
@@ -126,14 +126,18 @@ cdef inline void band_min(
     const Sender* sender, const Table* table, const double* costs, double low, double* out, Py_ssize_t width
 ) noexcept nogil:
     cdef Py_ssize_t radius = sender.radius, q, d
-    cdef double w = table.strength
-    cdef const double* near = _with_margins(sender, costs, INFINITY, width) if radius > 1 else costs
-    cdef quad best
+    cdef double w = table.strength, step = w * table.costs[min(radius, 1)], cap = w * table.costs[radius]
+    cdef const double* near = _with_margins(sender, costs, INFINITY, width) if radius > 2 else costs
+    cdef quad before, here = splat(INFINITY), after = quads(costs)[0], best
     for q in range(width // QUAD):
-        best = quads(costs)[q]
-        for d in range(1, radius):
+        before, here, after = here, after, quads(costs)[q + 1] if q + 1 < width // QUAD else splat(INFINITY)
+        best = here
+        if radius > 1:  # from registers, since a load that straddles two recent stores has to wait for them
+            best = quad_min(pick(before, here, 3, 4, 5, 6), pick(after, here, 5, 6, 7, 0))
+            best = quad_min(here, best + splat(step))
+        for d in range(2, radius):
             best = quad_min(best, quad_min(quads(near - d)[q], quads(near + d)[q]) + splat(w * table.costs[d]))
-        quads(out)[q] = quad_min(best - splat(low), splat(w * table.costs[radius]))
+        quads(out)[q] = quad_min(best - splat(low), splat(cap))
 
 
 cdef inline void band_product(

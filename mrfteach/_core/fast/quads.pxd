@@ -24,12 +24,12 @@ cdef extern from *:
     #define quad_min(x, y) if_less(x, y, x, y)
     #define if_less(x, y, p, q) ((x) < (y) ? (p) : (q))
     #endif
-    #ifdef __clang__
-    #define pick __builtin_shufflevector
-    #elif defined(__GNUC__)
-    #define pick(x, y, a, b, c, d) __builtin_shuffle(x, y, (long long __attribute__((vector_size(32)))){a, b, c, d})
-    #else
+    #if QUAD == 1
     #define pick(x, y, a, b, c, d) (x)
+    #elif defined(__clang__)
+    #define pick __builtin_shufflevector
+    #else
+    #define pick(x, y, a, b, c, d) __builtin_shuffle(x, y, (long long __attribute__((vector_size(32)))){a, b, c, d})
     #endif
     """
     ctypedef double quad
@@ -37,7 +37,8 @@ cdef extern from *:
     quad quad_min(quad x, quad y) noexcept nogil
     quad if_less(quad x, quad y, quad then, quad otherwise) noexcept nogil
     quad splat(double x) noexcept nogil
-    quad pick(quad x, quad y, int a, int b, int c, int d) noexcept nogil  # x's entries are 0 to 3, and y's 4 to 7
+    # Four entries, where x's are 0 to 3 and y's 4 to 7. If a quad is one double, it is x.
+    quad pick(quad x, quad y, int a, int b, int c, int d) noexcept nogil
 
 
 cdef inline Py_ssize_t padded(Py_ssize_t k) noexcept nogil:

@@ -73,8 +73,10 @@ cdef inline int32_t units_of(double capacity, Sketch sketch) noexcept nogil:
 cdef inline void draw_excess(Flow* flow, Sketch sketch) noexcept nogil:
     cdef f64_in excess = flow.excess
     cdef Py_ssize_t i
+    cdef double clipped
     for i in range(flow.nodes):
-        sketch.excess[i] = <int32_t>(max(min(excess[i], sketch.full), -sketch.full) * sketch.per_unit + (FULL + 0.5)) - FULL
+        clipped = max(min(excess[i], sketch.full), -sketch.full)
+        sketch.excess[i] = <int32_t>(clipped * sketch.per_unit + (FULL + 0.5)) - FULL
 
 
 cdef inline void draw(f64_in residual, Sketch sketch, Run run) noexcept nogil:
