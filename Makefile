@@ -30,9 +30,7 @@ bench: build .venv-bench/has-peers
 
 # Rewrites the table and the chart of docs/performance.md.
 performance: build .venv-bench/has-peers
-	MRFTEACH_SIMD=avx2 $(BIN)/python setup.py --quiet build --build-lib build/avx2
-	-.venv-bench/bin/python -m benchmarks --json build/all.json
-	-.venv-bench/bin/python -m benchmarks --targets --package build/avx2 --json build/avx2.json
+	-.venv-bench/bin/python -m benchmarks --json build/one.json
 	.venv-bench/bin/python -m benchmarks --threads 2 --json build/two.json
 	$(BIN)/python -m benchmarks.report build
 

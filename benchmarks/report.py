@@ -1,4 +1,7 @@
-"""Rewrite the table and the chart of docs/performance.md from the folder of records that `make performance` fills."""
+"""Rewrite the table and the chart of docs/performance.md from the folder of records that `make performance` fills.
+
+A machine measures the ratios of its own vector level. The other level's column is kept as it stands.
+"""
 
 import json
 import sys
@@ -8,11 +11,15 @@ from typing import Any
 import matplotlib.pyplot as plt
 
 import mrfteach as mt
+from mrfteach._runtime.fast.machine import vector_level
 
 DOCS = Path(__file__).parents[1] / "docs"
-HEADER = "| Job | Input | Ours | MB | Fastest peer | Ratio | Target | AVX2 | 2 threads |"
+LEVELS = {"avx2": "AVX2", "avx512": "AVX-512"}
+COLUMNS = ["Job", "Input", "Ours", "MB", "Fastest peer", "Target", *LEVELS.values(), "2 threads"]
+RULE = "|---|---|--:|--:|---|--:|--:|--:|--:|"
 
 type Records = dict[tuple[str, str], dict[str, Any]]
+type Row = dict[str, str]
 
 
 def load(path: Path) -> Records:
@@ -33,25 +40,42 @@ def duration(seconds: float) -> str:
     return f"{seconds:.3g} s" if seconds >= 0.9995 else f"{1e3 * seconds:.3g} ms"
 
 
-def table(rows: Records, avx2: Records, two: Records) -> str:
-    lines = [HEADER, "|---|---|--:|--:|---|--:|--:|--:|--:|"]
-    for key, record in sorted(rows.items(), key=lambda item: not item[1]["target"]):
-        target = f"{record['target']:g}x" if record["target"] else ""
-        ours = [duration(record["seconds"]), f"{record['megabytes']:.0f}"]
-        cells = [*key, *ours, record.get("peer", ""), ratio(record), target, ratio(avx2.get(key)), ratio(two.get(key))]
-        lines.append("| " + " | ".join(cells) + " |")
-    return "\n".join(lines)
+def line(cells: list[str]) -> str:
+    return "| " + " | ".join(cells) + " |"
 
 
-def chart(rows: Records, avx2: Records) -> None:
-    keys = [key for key, record in rows.items() if record["target"] and "ratio" in record]
+def rows_of(table: str) -> list[Row]:
+    return [dict(zip(COLUMNS, map(str.strip, text.split("|")[1:]))) for text in table.strip().splitlines()]
+
+
+def renewed(old: list[Row], one: Records, two: Records, level: str) -> list[Row]:
+    kept, rows = {(row["Job"], row["Input"]): row for row in old}, []
+    for key, record in sorted(one.items(), key=lambda item: not item[1]["target"]):
+        measured = {
+            "Job": record["job"],
+            "Input": record["case"],
+            "Ours": duration(record["seconds"]),
+            "MB": f"{record['megabytes']:.0f}",
+            "Fastest peer": record.get("peer", ""),
+            "Target": f"{record['target']:g}x" if record["target"] else "",
+            level: ratio(record),
+            "2 threads": ratio(two.get(key)),
+        }
+        rows.append(kept.get(key, dict.fromkeys(COLUMNS, "")) | measured)
+    return rows
+
+
+def chart(rows: list[Row]) -> None:
+    def numbers(column: str) -> list[float]:
+        return [float(row[column].strip("*").partition("x")[0] or "nan") for row in rows]
+
     mt.viz.use_style()
-    figure, ax = plt.subplots(figsize=(9, 1.2 + 0.26 * len(keys)))
-    names = [f"{job}: {case}" for job, case in keys]
-    ax.scatter([rows[key]["ratio"] for key in keys], names, label="AVX-512", zorder=3)
-    ax.scatter([avx2[key]["ratio"] for key in keys], names, marker="s", s=18, label="AVX2 alone", zorder=3)
-    ax.scatter([rows[key]["target"] for key in keys], names, marker="|", s=160, color="black", label="target")
-    ax.set(xscale="log", xlabel="times as fast as the fastest peer, on one core", ylim=(len(keys), -1))
+    figure, ax = plt.subplots(figsize=(9, 1.2 + 0.26 * len(rows)))
+    names = [f"{row['Job']}: {row['Input']}" for row in rows]
+    ax.scatter(numbers("AVX-512"), names, label="AVX-512", zorder=3)
+    ax.scatter(numbers("AVX2"), names, marker="s", s=18, label="AVX2", zorder=3)
+    ax.scatter(numbers("Target"), names, marker="|", s=160, color="black", label="target")
+    ax.set(xscale="log", xlabel="times as fast as the fastest peer, on one core", ylim=(len(rows), -1))
     ax.set_xticks([1, 2, 5, 10, 20, 50, 100], ["1", "2", "5", "10", "20", "50", "100"])
     ax.tick_params(axis="y", labelsize=9)
     ax.set_axisbelow(True)
@@ -61,11 +85,15 @@ def chart(rows: Records, avx2: Records) -> None:
 
 
 def main(folder: str) -> None:
-    rows, avx2, two = (load(Path(folder, f"{name}.json")) for name in ("all", "avx2", "two"))
+    if vector_level() not in LEVELS:
+        sys.exit("the table has columns for AVX2 and AVX-512 only, and this build uses neither")
     page = DOCS / "performance.md"
-    prose = page.read_text(encoding="utf-8").partition(HEADER)[0]
-    page.write_text(prose + table(rows, avx2, two) + "\n", encoding="utf-8")
-    chart(rows, avx2)
+    above, _, table = page.read_text(encoding="utf-8").partition(RULE)
+    one, two = (load(Path(folder, f"{name}.json")) for name in ("one", "two"))
+    rows = renewed(rows_of(table), one, two, LEVELS[vector_level()])
+    lines = [line([row[column] for column in COLUMNS]) for row in rows]
+    page.write_text("\n".join([above + RULE, *lines, ""]), encoding="utf-8")
+    chart([row for row in rows if row["Target"]])
 
 
 if __name__ == "__main__":
